@@ -1,0 +1,1 @@
+"""Summaries, verdicts and checks: rows in, tables out."""

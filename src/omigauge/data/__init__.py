@@ -1,0 +1,1 @@
+"""Real tables in, aligned blocks out."""

@@ -1,0 +1,1 @@
+"""Learners, integration rules, plug-ins and their scikit-learn estimators."""

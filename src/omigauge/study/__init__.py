@@ -1,0 +1,1 @@
+"""The study file, its grid, the runner and the store."""
