@@ -24,6 +24,7 @@ class Family(ABC):
 
     name: str
     metric: str  # the score that verdicts use
+    classes = False  # whether predictions are probabilities
 
     @abstractmethod
     def null(self, y: Floats) -> Floats:
@@ -80,6 +81,7 @@ class Gaussian(Family):
 
 class Binomial(Family):
     name, metric = "binomial", "auc"
+    classes = True
 
     def null(self, y: Floats) -> Floats:
         return np.asarray(self.link(y.mean()))
@@ -114,6 +116,7 @@ class Binomial(Family):
 
 class Multinomial(Family):
     name, metric = "multinomial", "auc"
+    classes = True
 
     def null(self, y: Floats) -> Floats:
         return self.link(y.mean(axis=0))
