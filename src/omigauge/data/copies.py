@@ -1,0 +1,62 @@
+"""Features that give the outcome away."""
+
+import numpy as np
+
+from omigauge.arrays import Floats, Ints, Mask
+
+COPY_R2 = 0.99
+# With fewer samples, one of many thousand features follows the outcome by chance.
+FEWEST_SAMPLES = 12
+COLUMNS_AT_ONCE = 512
+
+
+def find_copies(values: Floats, target: Floats) -> Ints:
+    """The features that copy `target`: a vector of values, or a matrix of class indicators.
+
+    A copy of values is any monotone function of them. A copy of classes is a function of the
+    class alone, such as one class's indicator or a numeric code.
+    """
+    design = np.column_stack([np.ones(len(target)), target])
+    found = []
+    for start in range(0, values.shape[1], COLUMNS_AT_ONCE):
+        piece = values[:, start : start + COLUMNS_AT_ONCE]
+        copies = _explained(piece, design)
+        if target.ndim == 1:
+            copies |= _monotone(piece[np.argsort(target, kind="stable")])
+        found.append(start + np.flatnonzero(copies))
+    return np.concatenate(found)
+
+
+def _explained(values: Floats, design: Floats) -> Mask:
+    """Whether least squares on `design` explains nearly all of each feature, where it is seen."""
+    seen = ~np.isnan(values)
+    counts = seen.sum(axis=0)
+    centred = np.where(seen, values - np.fmin.reduce(values), 0)  # exactly 0 if constant
+    centred -= seen * (centred.sum(axis=0) / np.maximum(counts, 1))
+    moments = design.T @ centred
+    # The normal equations differ between features only in which rows they count.
+    terms = design.shape[1]
+    products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
+    gaps = counts < len(design)
+    slopes = np.linalg.pinv(design.T @ design, hermitian=True) @ moments
+    if gaps.any():
+        grams = (seen[:, gaps].T @ products).reshape(-1, terms, terms)
+        inverses = np.linalg.pinv(grams, hermitian=True)
+        slopes[:, gaps] = np.einsum("jab,bj->aj", inverses, moments[:, gaps])
+    total = np.einsum("ij,ij->j", centred, centred)
+    return np.asarray(
+        ((slopes * moments).sum(axis=0) > COPY_R2 * total) & (counts >= FEWEST_SAMPLES)
+    )
+
+
+def _monotone(ordered: Floats) -> Mask:
+    """Whether each feature only rises, or only falls, down the rows."""
+    # Nearly every feature goes both ways within a few rows.
+    steps = np.diff(ordered[:: max(1, len(ordered) // 10)], axis=0)
+    monotone = ~((steps > 0).any(axis=0) & (steps < 0).any(axis=0))
+    rest = ordered[:, monotone]
+    fell, rose = rest < np.fmax.accumulate(rest), rest > np.fmin.accumulate(rest)
+    # A rare mutation in the sample with the highest outcome is monotone, and no copy.
+    moved = np.minimum((rest > np.fmin.reduce(rest)).sum(0), (rest < np.fmax.reduce(rest)).sum(0))
+    monotone[monotone] = ~(fell.any(axis=0) & rose.any(axis=0)) & (moved >= FEWEST_SAMPLES)
+    return np.asarray(monotone)

@@ -1,0 +1,67 @@
+"""DataFrames and the modalities of a MuData, made into tables."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from omigauge.data.account import Account
+from omigauge.data.cells import CellReader
+from omigauge.data.grid import verbatim_columns
+from omigauge.data.options import Options
+from omigauge.data.spelling import tidy
+from omigauge.data.table import Table
+from omigauge.errors import InputError
+
+
+def frame_table(frame: pd.DataFrame, source: str, options: Options, account: Account) -> Table:
+    """The table that holds a frame's index, then its columns."""
+    if frame.empty:
+        raise InputError(f"{source} is empty.")
+    index = frame.index.to_frame(index=False)
+    levels = index.shape[1]
+    names = [*frame.index.names, *frame.columns.to_flat_index()]
+    header = ["" if name is None else tidy(str(name)) for name in names]
+    verbatim = verbatim_columns(header, options)
+    numeric = np.array([False] * levels + [dtype.kind in "fiub" for dtype in frame.dtypes])
+    numeric[verbatim] = False
+
+    others = np.flatnonzero(~numeric)
+    cells = np.hstack(
+        [index.to_numpy(object), frame.iloc[:, others[levels:] - levels].to_numpy(object)]
+    ).ravel()
+    text = np.where(pd.isna(cells), "", np.frompyfunc(cell_text, 1, 1)(cells))
+    kept = np.flatnonzero(np.isin(others, verbatim)).tolist()
+    reader = CellReader(len(others), kept, options.decimal or "point", options.missing)
+    reader.read(pa.array(text, pa.string()))
+    words = reader.table(source, header, account)
+
+    values = frame if len(others) == levels else frame.iloc[:, numeric[levels:]]
+    numbers = np.empty((len(frame), len(header)), order="F")
+    numbers[:, numeric] = values.astype(np.float64).to_numpy()
+    numbers[:, others] = words.numbers
+    reader.blank_missing_numbers(numbers)
+    return replace(words, numbers=numbers, word_columns=others[words.word_columns], in_memory=True)
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a text file would hold it."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def modality_frame(modality: Any, source: str) -> pd.DataFrame:
+    """An AnnData's matrix, with its samples in rows."""
+    if modality.X is None:
+        raise InputError(f"{source} has no matrix X. Copy the layer to use into X.")
+    return modality.to_df()
+
+
+def sample_annotation(mudata: Any) -> pd.DataFrame:
+    """A MuData's `obs`, with the columns that only its modalities hold."""
+    frame = mudata.obs
+    for modality in mudata.mod.values():
+        if modality.obs_names.is_unique and frame.index.is_unique:
+            frame = frame.combine_first(modality.obs)
+    return frame

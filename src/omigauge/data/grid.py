@@ -1,0 +1,134 @@
+"""Records of cells, from a text file or a sheet, made into a table."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from statistics import median_low
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from omigauge.data.account import Account
+from omigauge.data.cells import CellReader, decimal_mark
+from omigauge.data.header import find_header
+from omigauge.data.options import Options
+from omigauge.data.records import COMMENT_MARKS, Record
+from omigauge.data.spelling import id_columns, tidy
+from omigauge.data.table import Table
+from omigauge.errors import InputError
+
+# The header and the decimal mark are found in this corner of the table.
+HEAD_ROWS, HEAD_COLUMNS = 60, 200
+BATCH_CHARACTERS = 1 << 20
+
+
+def read_grid(
+    records: Iterator[Record], separator: str, source: str, options: Options, account: Account
+) -> Table:
+    head = _without_gct_metadata(_head(records), account)
+    corner = [
+        [cell.strip() for cell in text.split("\t", HEAD_COLUMNS)[:HEAD_COLUMNS]] for _, text in head
+    ]
+    if not any(map(any, corner)):
+        raise InputError(f"{source} is empty.")
+    top = find_header(corner)
+    titles = [tidy(text) for _, text in head[:top] if text.strip()]
+    account.name("set aside", "line", "above the header", [title[:200] for title in titles])
+
+    body = [text for _, text in head[top + 1 :] if text.strip()]
+    if not body:
+        raise InputError(f"{source} has a header and no rows below it.")
+    header = _column_names(head[top][1], body)
+    if len(header) < 2:
+        raise InputError(
+            f"{source} has a single column, {header[0][:60]!r}. It needs ids and values, "
+            "separated by commas, tabs, semicolons or spaces."
+        )
+    verbatim = verbatim_columns(header, options)
+    cells = (cell for row in corner[top + 1 :] for cell in row[1:])
+    decimal = decimal_mark(cells, separator, source, options)
+    if decimal == "comma":
+        account.add("file", "Commas are read as decimal marks.")
+
+    reader = CellReader(len(header), verbatim, decimal, options.missing)
+    rows = _even_rows(chain(head[top + 1 :], records), len(header), source, account)
+    while batch := _batch(rows):
+        reader.read(pc.split_pattern(pa.array(batch, pa.string()), "\t").flatten())
+    return reader.table(source, header, account)
+
+
+def verbatim_columns(header: list[str], options: Options) -> list[int]:
+    """The columns that may hold ids, even if those look like numbers."""
+    named = [header.index(options.id_column)] if options.id_column in header else []
+    return [0, *id_columns(header), *named]
+
+
+def head_of(lines: Iterator[str]) -> list[str]:
+    """The first lines, not counting comments, which can run to hundreds."""
+    return [text for _, text in _head(enumerate(lines))]
+
+
+def _head(records: Iterator[Record]) -> list[Record]:
+    head = []
+    for record in records:
+        head.append(record)
+        if record[1].strip() and not record[1].startswith(COMMENT_MARKS):
+            break
+    return head + list(islice(records, HEAD_ROWS))
+
+
+def _without_gct_metadata(head: list[Record], account: Account) -> list[Record]:
+    """GCT gives its version, then its sizes. Version 1.3 has rows that describe the samples."""
+    if len(head) < 3 or head[0][1].strip() not in ("#1.2", "#1.3"):
+        return head
+    sizes = head[1][1].split()
+    described = int(sizes[3]) if len(sizes) == 4 and sizes[3].isdigit() else 0
+    names = [text.partition("\t")[0] for _, text in head[3 : 3 + described]]
+    account.name("set aside", "row", "of GCT sample annotation", names)
+    return [head[2], *head[3 + described :]]
+
+
+def _column_names(text: str, body: list[str]) -> list[str]:
+    header = [tidy(cell) for cell in text.split("\t")]
+    # R's write.table leaves out the name of the first column.
+    longer = [row for row in body if row.count("\t") == len(header)]
+    if median_low(row.count("\t") for row in body) == len(header) and any(
+        row.rpartition("\t")[2].strip() for row in longer
+    ):
+        return ["", *header]
+    return header
+
+
+def _even_rows(
+    records: Iterable[Record], width: int, source: str, account: Account
+) -> Iterator[str]:
+    """The rows that are not empty, each with `width` cells."""
+    short, notes = [], []
+    for number, text in records:
+        if not text or text.isspace():
+            continue
+        lacking = width - 1 - text.count("\t")
+        if text.startswith(COMMENT_MARKS) and "\t" not in text.rstrip():
+            notes.append(tidy(text))
+            continue
+        if lacking < 0:
+            text, *extra = text.rsplit("\t", -lacking)
+            if "".join(extra).strip():
+                raise InputError(
+                    f"{source}, line {number}: {width - lacking} cells, but the header has "
+                    f"{width}. Name every column, and quote a cell that holds the separator."
+                )
+        elif lacking:
+            short.append(f"line {number}")
+        yield text + "\t" * lacking
+    account.name("set aside", "comment", "below the header", notes)
+    account.name(
+        "warning", "row", "shorter than the header", short, "Their last cells are read as missing."
+    )
+
+
+def _batch(rows: Iterator[str]) -> list[str]:
+    batch, size = [], 0
+    while size < BATCH_CHARACTERS and (row := next(rows, None)) is not None:
+        batch.append(row)
+        size += len(row)
+    return batch

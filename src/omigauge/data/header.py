@@ -1,0 +1,48 @@
+"""Which of a table's first rows names its columns."""
+
+from collections.abc import Sequence
+
+from omigauge.data.cells import MISSING, is_number
+from omigauge.data.records import COMMENT_MARKS
+
+Row = Sequence[str]
+
+
+def find_header(rows: Sequence[Row]) -> int:
+    """The position of the header, below any titles, comments and export details.
+
+    It is the row with the most distinct names above the first row of numbers.
+    """
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    plain = [i for i in filled if not rows[i][0].startswith(COMMENT_MARKS)] or filled
+    body = [rows[i] for i in plain[len(plain) // 2 :]]
+    width = len({j for row in body for j, cell in enumerate(row) if cell})
+    names = {i: min(_distinct_names(rows[i]), width) for i in filled}
+    numeric = {i for i in plain if any(map(is_number, rows[i][1:]))}
+
+    above = plain[0] - 1
+    if plain[0] in numeric and names.get(above) == width and len(rows[above]) == len(body[-1]):
+        return above  # a header written as a comment, as in "#OTU ID"
+
+    best = plain[0]
+    for i in plain[1:]:
+        # Export details can be as wide as a narrow table, but an empty row follows them.
+        fresh_start = i - 1 not in names and i not in numeric and plain[-1] in numeric
+        if fresh_start and names[i] == width:
+            return i
+        if names[best] >= width - 1 and (i in numeric or best in numeric):
+            break
+        if i in numeric and 2 * _cells(rows[best]) > width + 1:
+            break
+        if names[i] > names[best]:
+            best = i
+    return best
+
+
+def _distinct_names(row: Row) -> int:
+    names = {cell for cell in row if cell.lower() not in MISSING}
+    return len(names) + (not row[0])  # the column of ids often has no name
+
+
+def _cells(row: Row) -> int:
+    return sum(map(bool, row))

@@ -1,0 +1,221 @@
+"""Where a table keeps its sample ids: wherever the other tables' ids are found."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from omigauge.data.account import Account, count, few
+from omigauge.data.ids import loosest
+from omigauge.data.options import Options
+from omigauge.data.spelling import fold, id_columns
+from omigauge.data.table import Table
+from omigauge.errors import InputError
+
+# Numeric columns that describe features, beside the columns of samples.
+ANNOTATION = re.compile(
+    r"(gene-|tx-|effective-)?(start|end|stop|length|width|strand|chr|chrom|chromosome)"
+    r"|pos|position|entrez.*|.*gene-?id|(.*-)?id|genomic-coordinate|locus|gc|m-?z|rt|mass|"
+)
+# What R and pandas call a column of row names when they save a table.
+UNNAMED = ("", "x", "index", "unnamed-0", "1")
+MOST_ID_COLUMNS = 20
+MOST_IDS_COMPARED = 5000
+
+
+@dataclass(frozen=True)
+class Place:
+    """Somewhere that ids may be: a column, or the header if `column` is None."""
+
+    column: int | None
+    ids: list[str]
+    row_numbers: bool = False
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return set(map(loosest, set(self.ids))) - {""}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A block with its samples in rows."""
+
+    table: Table
+    ids: dict[int, str]  # by row
+    features: list[int]  # the columns that may be features
+    transposed: bool = False
+    assay: str | None = None  # where the format says
+
+
+def id_places(table: Table, options: Options) -> list[Place]:
+    """The places that may hold a table's ids, the likeliest first."""
+    header = [Place(None, table.header)]
+    if options.samples_in == "columns":
+        return header
+    if options.id_column is not None:
+        column = table.find(options.id_column, f"--id-column {options.name}=")
+        return [Place(column, table.text(column))]
+    named = sorted(id_columns(table.header), key=lambda j: "sample" not in fold(table.header[j]))
+    places = []
+    for j in list(dict.fromkeys([*named, 0, *table.text_columns()]))[:MOST_ID_COLUMNS]:
+        ids = table.text(j)
+        if j == 0 or j in named or 2 * len(set(ids)) > len(ids):
+            places.append(Place(j, ids, j == 0 and _numbers_its_rows(table)))
+    return places if options.samples_in == "rows" else places + header
+
+
+def outcome_place(places: list[Place], blocks: Iterable[list[Place]]) -> Place:
+    """The outcome's column of ids: the one that the blocks share most."""
+    columns = [place for place in places if place.column is not None]
+    if len(columns) == 1:
+        return columns[0]
+    blocks = list(blocks)
+
+    def merit(place: Place) -> tuple[bool, int]:
+        shared = sum(_best(others, place)[1] for others in blocks)
+        return shared > 0 and not place.row_numbers, shared
+
+    return max(columns, key=merit)
+
+
+def arrange(
+    table: Table, places: list[Place], outcome: Place, options: Options, account: Account
+) -> Layout:
+    """Turn a block so that its samples are in rows."""
+    place, shared = _best(places, outcome)
+    if not shared:
+        found = " and ".join(
+            f"{describe_place(table, p)} has {few([s for s in p.ids if s])}"
+            for p in ([places[0], places[-1]] if len(places) > 1 else places)
+        )
+        raise InputError(
+            f"{table.source} has no sample ids in common with the outcome, whose ids are "
+            f"{few(outcome.ids)}. Here {found}. If the ids are in another column, name it with "
+            f"--id-column {options.name}=COLUMN or --id-column outcome=COLUMN."
+        )
+    _refuse_both_ways(table, places, place, outcome, options)
+    if place.column is None:
+        layout = _samples_in_columns(table, outcome, account)
+    else:
+        layout = _samples_in_rows(table, place, place.column, outcome, account)
+    shape = f"{count(len(layout.ids), 'sample')} × {count(len(layout.features), 'feature')}"
+    way = "columns" if layout.transposed else "rows"
+    account.add(
+        "layout", f"{shape}, with samples in {way} and ids in {describe_place(table, place)}."
+    )
+    if place.row_numbers and outcome.row_numbers:
+        account.add(
+            "warning",
+            "The ids here and in the outcome look like row numbers. "
+            "Check that a number means the same sample in both.",
+        )
+    return layout
+
+
+def _best(places: list[Place], outcome: Place) -> tuple[Place, int]:
+    """The place with most of the outcome's ids, and how many it has."""
+    # Respelling 60,000 feature names is slow, and needless once the samples are found.
+    short = [place for place in places if len(place.ids) <= MOST_IDS_COMPARED]
+    if len(short) < len(places) and any(
+        not place.row_numbers and 2 * len(place.keys & outcome.keys) > len(outcome.keys)
+        for place in short
+    ):
+        places = short
+    shared = [len(place.keys & outcome.keys) for place in places]
+    # Row numbers agree between any two files, so they are the last resort.
+    last_resort = [place.row_numbers and not outcome.row_numbers for place in places]
+    best = max(range(len(places)), key=lambda i: (shared[i] > 0 and not last_resort[i], shared[i]))
+    return places[best], shared[best]
+
+
+def _refuse_both_ways(
+    table: Table, places: list[Place], chosen: Place, outcome: Place, options: Options
+) -> None:
+    """Numbered samples and numbered features can be told apart only by the user."""
+    if table.in_memory or (
+        chosen.column is not None and "sample" in fold(table.header[chosen.column])
+    ):
+        return
+    across = [
+        place
+        for place in places
+        if (place.column is None) != (chosen.column is None) and not place.row_numbers
+    ]
+    rivals = [p for p in across if len(outcome.keys.intersection(p.ids)) > 1]
+    if any(2 * len(p.keys & outcome.keys) > len(chosen.keys & outcome.keys) for p in rivals):
+        raise InputError(
+            f"{table.source} has the outcome's ids both in its header and in a column. Say where "
+            f"the samples are: --samples-in {options.name}=rows or "
+            f"--samples-in {options.name}=columns."
+        )
+
+
+def _samples_in_rows(
+    table: Table, place: Place, column: int, outcome: Place, account: Account
+) -> Layout:
+    if loosest(name := table.header[column]) in outcome.keys - place.keys:
+        raise InputError(
+            f"{table.source} starts with the sample {name!r}. Add a first row that names the columns."
+        )
+    # A DataFrame's default index is no column of the user's.
+    unused = {column, 0} if table.in_memory and _numbers_its_rows(table) else {column}
+    features = [j for j in range(len(table.header)) if j not in unused]
+    return Layout(table, dict(enumerate(place.ids)), features)
+
+
+def _samples_in_columns(table: Table, outcome: Place, account: Account) -> Layout:
+    header, text = table.header, table.text_columns()
+    wanted = {j for j, name in enumerate(header) if loosest(name) in outcome.keys}
+    described = {j for j, name in enumerate(header) if ANNOTATION.fullmatch(fold(name))}
+    annotation = {0, *text, *described} - wanted
+    if intensities := _maxquant_columns(header):
+        annotation = set(range(len(header))) - set(intensities)
+
+    naming = [j for j in dict.fromkeys([0, *text]) if j in annotation]
+    if len(naming) > 1 and _numbers_its_rows(table):
+        del naming[0]
+    names = table.text(naming[0]) if naming else [""] * len(table.numbers)
+    aside = [header[j] for j in sorted(annotation - set(naming[:1])) if header[j]]
+    account.name("set aside", "column", "of annotation", aside)
+
+    features = np.arange(len(names))
+    if intensities:
+        flags = ("reverse", "potential-contaminant", "contaminant", "only-identified-by-site")
+        marks = [table.text(j) for j, name in enumerate(header) if fold(name) in flags]
+        flagged = np.array([[mark == "+" for mark in column] for column in marks]).any(axis=0)
+        features = features[~np.broadcast_to(flagged, len(names))]
+        decoys = [names[i] for i in np.setdiff1d(np.arange(len(names)), features)]
+        account.name("set aside", "protein", "that MaxQuant flags as decoy or contaminant", decoys)
+    return Layout(
+        table.transposed([name or f"row {i + 1}" for i, name in enumerate(names)]),
+        {j: name for j, name in enumerate(header) if j not in annotation},
+        features.tolist(),
+        transposed=True,
+        assay="intensity" if intensities else None,
+    )
+
+
+def _maxquant_columns(header: list[str]) -> list[int]:
+    """The columns of samples in MaxQuant's proteinGroups, which has many for each sample."""
+    names = list(map(fold, header))
+    if "majority-protein-ids" not in names and "protein-ids" not in names:
+        return []
+    normalised = [j for j, name in enumerate(names) if name.startswith("lfq-intensity-")]
+    return normalised or [j for j, name in enumerate(names) if name.startswith("intensity-")]
+
+
+def _numbers_its_rows(table: Table) -> bool:
+    first = table.numbers[:, 0]
+    return fold(table.header[0]) in UNNAMED and bool(
+        np.all((first >= 0) & (first == first.round()))
+    )
+
+
+def describe_place(table: Table, place: Place) -> str:
+    if place.column is None:
+        return "the header"
+    if name := table.header[place.column]:
+        return f"the column {name!r}"
+    return "the index" if table.in_memory else "the first column"

@@ -1,0 +1,76 @@
+"""A table as read, before anything is known about its samples."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from omigauge.arrays import Floats, Ints
+from omigauge.data.account import few
+from omigauge.data.spelling import fold, tidy
+from omigauge.errors import InputError
+
+
+@dataclass(frozen=True)
+class Table:
+    """One matrix of numbers, and a list of the few cells that hold text."""
+
+    source: str  # how messages name the table
+    header: list[str]
+    numbers: Floats  # rows × columns; NaN where a cell is missing or holds a word
+    word_rows: Ints
+    word_columns: Ints
+    words: Floats  # objects
+    in_memory: bool = False  # a DataFrame or a modality, whose samples are in rows by custom
+
+    def text(self, column: int) -> list[str]:
+        """A column as text, with "" where it is missing."""
+        text = np.array([label(x) for x in self.numbers[:, column].tolist()], dtype=object)
+        order, starts = self._words_by_column
+        cells = order[starts[column] : starts[column + 1]]
+        text[self.word_rows[cells]] = self.words[cells]
+        return list(text)
+
+    def word_counts(self, rows: Ints | None = None) -> Ints:
+        """How many cells of each column hold a word that is not a number."""
+        counted = np.isnan(self.numbers[self.word_rows, self.word_columns]) & (self.words != "")
+        if rows is not None:
+            counted &= np.isin(self.word_rows, rows)
+        return np.bincount(self.word_columns[counted], minlength=len(self.header))
+
+    def text_columns(self) -> list[int]:
+        """The columns that hold more words than numbers."""
+        words = self.word_counts()
+        some = np.flatnonzero(words)
+        numbers = (~np.isnan(self.numbers[:, some])).sum(axis=0)
+        return [int(j) for j in some[words[some] > numbers]]
+
+    def find(self, name: str, flag: str) -> int:
+        """The position of the column that the user named with `flag`."""
+        found = [j for j, other in enumerate(self.header) if other == tidy(name)]
+        found = found or [j for j, other in enumerate(self.header) if fold(other) == fold(name)]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.source} has {len(found)} columns named {name!r}, so {flag} could mean "
+                "any of them. Rename all but one."
+            )
+        if not found:
+            names = [other for other in self.header if other]
+            listed = ", ".join(names) if len(names) <= 30 else few(names)
+            raise InputError(f"{self.source} has no column {name!r}. Give {flag} one of: {listed}.")
+        return found[0]
+
+    def transposed(self, header: list[str]) -> "Table":
+        return Table(
+            self.source, header, self.numbers.T, self.word_columns, self.word_rows, self.words
+        )
+
+    @cached_property
+    def _words_by_column(self) -> tuple[Ints, Ints]:
+        order = np.argsort(self.word_columns, kind="stable")
+        return order, np.searchsorted(self.word_columns[order], np.arange(len(self.header) + 1))
+
+
+def label(number: float) -> str:
+    """A number as a name: 12.0 is "12"."""
+    return "" if number != number else repr(number).removesuffix(".0")
