@@ -1,0 +1,44 @@
+"""Numba decorators that keep a function's type.
+
+Kernels allocate nothing: callers pass their scratch space. That lets Numba leave out reference
+counting, which would otherwise cost more than the short loops here, and halves compile time.
+"""
+
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+    "_nrt": False,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL, and cache on disk."""
+    # Numba notices edits to the kernel's own file only, not to the subroutines compiled into it.
+    function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
+    try:
+        compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    return cast(Function, compiled)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile as part of the kernels, in the same folder, that call it."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return zlib.crc32(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py"))))

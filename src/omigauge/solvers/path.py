@@ -1,0 +1,185 @@
+"""The cross-validated penalised path: lasso, elastic net and cooperative learning."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from omigauge.arrays import Floats, Ints
+from omigauge.solvers.active_set.columns import Columns
+from omigauge.solvers.active_set.gram import Moments
+from omigauge.solvers.active_set.task import Solver, Task
+from omigauge.solvers.families import COX, GAUSSIAN, MULTINOMIAL, Family
+from omigauge.solvers.tuned import Tuned
+
+PENALTIES = 100
+# Optimality conditions hold to these fractions of the penalty: in the returned fit and wherever
+# Newton steps are exact, and in the other fits along the path. FLOOR is for penalties near zero.
+TIGHT, LOOSE, FLOOR = 1e-7, 1e-3, 1e-10
+PATIENCE = 10
+
+FOLDS, ALL_ROWS = slice(0, -1), slice(-1, None)
+
+
+def fit_path(
+    x: Floats,
+    y: Floats,
+    family: Family,
+    folds: Ints | None,
+    *,
+    penalty: float | None = None,
+    l1_ratio: float = 1.0,
+    penalty_factor: Floats | None = None,
+    weights: Floats | None = None,
+    offset: Floats | None = None,
+    widths: Sequence[int] | None = None,
+    rho: float = 0.0,
+    whole_path: bool = False,
+) -> Tuned:
+    """Minimise, over an intercept and θ, at the given or the cross-validated penalty λ,
+
+        loss(y, offset + intercept + Xθ)
+        + λ Σ_j penalty_factor_j · (l1_ratio·|θ_j| + (1 − l1_ratio)·θ_j²/2)
+        + (rho/2n) Σ over pairs of blocks of ‖X_aθ_a − X_bθ_b‖²
+
+    `x` is standardised, and `widths` splits its columns into consecutive blocks. `weights` are
+    scaled to mean 1 in each fit. Cross-validation scores the loss alone, so `cv_loss` compares
+    across `rho` and penalty factors; for Cox it is Verweij and van Houwelingen's. The path stops
+    once the loss has clearly passed its minimum, unless `whole_path`.
+    """
+    if penalty is None and folds is None:
+        raise ValueError("choosing the penalty needs folds")
+    task, centre = make_task(
+        x, y, family, folds, penalty_factor, weights, offset, widths if rho else None
+    )
+    shared = prepare(task)
+    final = shared.solver(ALL_ROWS, rho)
+    path = Path(task, final, l1_ratio)
+    oof, cv_loss = None, np.nan
+    if folds is not None:
+        solver = shared.solver(FOLDS, rho)
+        solver.solve(path.start)
+        if penalty is None:
+            penalty, loss, oof = _search(solver, path, task, whole_path)
+        else:
+            stretch = solver.solve(path.approach(penalty))
+            loss, oof = stretch.loss[-1].sum(), stretch.oof[-1]
+        cv_loss = float(loss) / len(x)
+    assert penalty is not None
+    converged = final.solve(path.approach(penalty)).converged
+    coef, intercept = (each[0] for each in final.coefficients())
+    if family is MULTINOMIAL:
+        return Tuned(coef.copy(), intercept - intercept.mean(), penalty, oof, cv_loss, converged)
+    oof = None if oof is None else oof[:, 0] + centre
+    return Tuned(
+        coef[:, 0].copy(), np.asarray(intercept[0] + centre), penalty, oof, cv_loss, converged
+    )
+
+
+def warm(family: Family) -> None:
+    """Compile the family's kernels, or load them from disk."""
+    y = {MULTINOMIAL: np.eye(2), COX: np.ones((2, 2))}.get(family, np.arange(2.0))
+    for width in (1, 100):  # narrow and wide tables take different kernels
+        fit_path(np.tile([[-1.0], [1.0]], width), y, family, None, penalty=1.0)
+
+
+def make_task(
+    x: Floats,
+    y: Floats,
+    family: Family,
+    folds: Ints | None,
+    penalty_factor: Floats | None = None,
+    weights: Floats | None = None,
+    offset: Floats | None = None,
+    widths: Sequence[int] | None = None,
+) -> tuple[Task, float]:
+    """Fill in the defaults, with one array type each, so that each kernel compiles once."""
+    x = np.ascontiguousarray(x, dtype=float).view()
+    x.flags.writeable = False
+    n, p = x.shape
+    y = np.asarray(y, dtype=float).reshape(n, -1)
+    shift = np.zeros((n, y.shape[1] if family is MULTINOMIAL else 1))
+    if offset is not None:
+        shift += np.reshape(offset, (n, -1))
+    centre = 0.0
+    if family is GAUSSIAN:
+        centre = float(np.median(y - shift))
+        y = y - centre
+    weights = np.ones(n) if weights is None else np.asarray(weights, dtype=float) / np.mean(weights)
+    folds = np.full(n, -1) if folds is None else np.array(folds, dtype=np.intp)
+    training = weights * (folds != np.arange(folds.max() + 2)[:, None])
+    factor = np.ones(p) if penalty_factor is None else np.array(penalty_factor, dtype=float)
+    blocks = (p,) if widths is None else tuple(int(width) for width in widths if width)
+    if factor.shape != (p,) or sum(blocks) != p:
+        raise ValueError(f"penalty factors and block widths must cover the {p} columns")
+    return Task(x, y, family, shift, weights, folds, training, factor, blocks or (0,)), centre
+
+
+def prepare(task: Task) -> Moments | Columns:
+    """Gram matrices where they are the faster and fit in memory, and columns otherwise."""
+    n, p = task.x.shape
+    narrow = p <= max(n, 64) and len(task.training) * p**2 <= 2**25
+    return Moments(task) if task.family is GAUSSIAN and narrow else Columns(task)
+
+
+class Path:
+    """glmnet's penalties: log-spaced, down from the least that leaves out every feature."""
+
+    def __init__(self, task: Task, solver: Solver, l1_ratio: float) -> None:
+        self.l1_ratio = l1_ratio
+        gaussian = task.family is GAUSSIAN
+        scale = (float(np.std(task.y - task.offset)) if gaussian else 0.0) or 1.0
+        self.floor = FLOOR * scale
+        self.start = np.array([[1e200, 0.0, self.floor]])  # only the unpenalised enter
+        solver.solve(self.start)
+        penalised = task.factor > 0
+        gradient = np.abs(solver.gradient()[penalised]).max(axis=1)
+        self.steepest = gradient.max(initial=0.0)
+        if self.steepest > 10 * self.floor:
+            self.largest = (gradient / task.factor[penalised]).max() / max(l1_ratio, 1e-3)
+            self.penalties = self.largest * (0.01 if len(task.x) < len(task.factor) else 1e-4) ** (
+                np.arange(PENALTIES) / (PENALTIES - 1)
+            )
+        else:  # Nothing is left to explain, and every penalty gives the same fit.
+            self.largest, self.penalties = scale, np.array([scale])
+        self.precision = TIGHT if gaussian and l1_ratio == 1 else LOOSE
+
+    def levels(self, penalties: Floats, precision: float) -> Floats:
+        levels = np.empty((len(penalties), 3))
+        levels[:, 0], levels[:, 1] = self.l1_ratio * penalties, (1 - self.l1_ratio) * penalties
+        levels[:, 2] = self.floor + precision * self.steepest * np.minimum(
+            penalties / self.largest, 1
+        )
+        return levels
+
+    def approach(self, penalty: float) -> Floats:
+        """Long strides down to one penalty."""
+        strides = self.largest * 0.8 ** np.arange(42)
+        levels = self.levels(np.append(strides[strides > 1.1 * penalty], penalty), 100 * LOOSE)
+        levels[-1] = self.levels(np.array([penalty]), TIGHT)
+        return levels
+
+
+class Choice(NamedTuple):
+    penalty: float
+    loss: float
+    oof: Floats
+
+
+def _search(solver: Solver, path: Path, task: Task, whole_path: bool) -> Choice:
+    levels = path.levels(path.penalties, path.precision)
+    sizes = np.bincount(task.folds, task.weights)
+    best, best_total = 0, np.inf
+    for first in range(0, len(levels), solver.stride):
+        stretch = solver.solve(levels[first : first + solver.stride])
+        totals = stretch.loss.sum(axis=1)
+        least = totals.argmin()
+        if totals[least] < best_total or first == 0:
+            best, best_total = first + least, totals[least]
+            best_loss, oof = stretch.loss[least], stretch.oof[least]
+        past = first + len(totals) - 1 - best
+        if not whole_path and past >= PATIENCE:
+            spread = np.sqrt(((best_loss - sizes * best_total / sizes.sum()) ** 2).sum())
+            if totals[-1] > best_total + spread:
+                break
+    return Choice(float(path.penalties[best]), best_total, oof)
