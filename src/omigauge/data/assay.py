@@ -53,7 +53,7 @@ def detect_assay(values: Floats, names: Sequence[str]) -> str:
 
 def _skewed(values: Floats, ratio: float) -> bool:
     """Whether most features have a mean above `ratio` times their median."""
-    middle = np.ma.median(np.ma.masked_invalid(values), axis=0)
+    middle = np.nanmedian(values, axis=0)
     return bool(np.mean(np.nanmean(values, axis=0) >= ratio * middle) > 0.5)
 
 
@@ -66,7 +66,7 @@ def check_range(
     low, high = RANGES[assay]
     outside = (values < low) | (values > high)
     if outside.any():
-        row, column = np.unravel_index(outside.argmax(), outside.shape)
+        row, column = divmod(int(outside.argmax()), len(names))
         raise InputError(
             f"{source}: {names[column]!r} of sample {samples[row]} is {values[row, column]:g}, "
             f"which the assay {assay!r} cannot give. For values that are already prepared, "

@@ -53,7 +53,7 @@ def _monotone(ordered: Floats) -> Mask:
     """Whether each feature only rises, or only falls, down the rows."""
     # Nearly every feature goes both ways within a few rows.
     steps = np.diff(ordered[:: max(1, len(ordered) // 10)], axis=0)
-    monotone = ~((steps > 0).any(axis=0) & (steps < 0).any(axis=0))
+    monotone: Mask = ~(np.any(steps > 0, axis=0) & np.any(steps < 0, axis=0))
     rest = ordered[:, monotone]
     fell, rose = rest < np.fmax.accumulate(rest), rest > np.fmin.accumulate(rest)
     # A rare mutation in the sample with the highest outcome is monotone, and no copy.

@@ -10,7 +10,7 @@ import numpy as np
 from omigauge.arrays import Floats, Ints
 from omigauge.data.account import Account
 from omigauge.data.columns import Column
-from omigauge.data.layout import UNNAMED, Layout
+from omigauge.data.layout import Layout
 from omigauge.data.options import Options
 from omigauge.data.spelling import fold, id_columns
 from omigauge.errors import InputError
@@ -53,6 +53,8 @@ def extract(
     aside: dict[str, list[int]] = defaultdict(list)
     outcomes = {own.name.casefold(): own for own in outcome}
     identifiers = set() if layout.transposed else set(id_columns(table.header))
+    if not layout.transposed and fold(table.header[0]) in ("", "unnamed-0"):
+        identifiers.add(0)
     wordy = set(np.flatnonzero(table.word_counts(positions)).tolist())
     numeric, text = [], []
     for j in layout.features:
@@ -61,9 +63,7 @@ def extract(
             aside["named by --exclude"].append(j)
         elif (own := outcomes.get(name.casefold())) and _same(column(j), own, owners):
             aside["that the outcome table also holds"].append(j)
-        elif j in identifiers or (
-            j == 0 and not layout.transposed and fold(name) in UNNAMED[:1] + UNNAMED[3:4]
-        ):
+        elif j in identifiers:
             aside["of identifiers"].append(j)
         elif TOTAL.fullmatch(name):
             aside["of totals"].append(j)

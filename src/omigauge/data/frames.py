@@ -16,6 +16,22 @@ from omigauge.data.table import Table
 from omigauge.errors import InputError
 
 
+def object_table(source: Any, options: Options, account: Account) -> Table:
+    """The table of a DataFrame, a Series or an AnnData."""
+    name = f"The {options.name} table"
+    if isinstance(source, pd.Series):
+        source = source.to_frame(options.name if source.name is None else source.name)
+    elif hasattr(source, "to_df"):
+        if source.X is None:
+            raise InputError(f"{name} has no matrix X. Copy the layer to use into X.")
+        source = source.to_df()
+    if not isinstance(source, pd.DataFrame):
+        raise InputError(
+            f"{name} is a {type(source).__name__}. Give a path, or a DataFrame with sample ids."
+        )
+    return frame_table(source, name, options, account)
+
+
 def frame_table(frame: pd.DataFrame, source: str, options: Options, account: Account) -> Table:
     """The table that holds a frame's index, then its columns."""
     if frame.empty:
@@ -49,19 +65,3 @@ def frame_table(frame: pd.DataFrame, source: str, options: Options, account: Acc
 def cell_text(value: object) -> str:
     """A typed cell as a text file would hold it."""
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def modality_frame(modality: Any, source: str) -> pd.DataFrame:
-    """An AnnData's matrix, with its samples in rows."""
-    if modality.X is None:
-        raise InputError(f"{source} has no matrix X. Copy the layer to use into X.")
-    return modality.to_df()
-
-
-def sample_annotation(mudata: Any) -> pd.DataFrame:
-    """A MuData's `obs`, with the columns that only its modalities hold."""
-    frame = mudata.obs
-    for modality in mudata.mod.values():
-        if modality.obs_names.is_unique and frame.index.is_unique:
-            frame = frame.combine_first(modality.obs)
-    return frame

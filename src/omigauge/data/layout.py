@@ -157,7 +157,7 @@ def _samples_in_rows(
 ) -> Layout:
     if loosest(name := table.header[column]) in outcome.keys - place.keys:
         raise InputError(
-            f"{table.source} starts with the sample {name!r}. Add a first row that names the columns."
+            f"{table.source} starts with the sample {name!r}. Add a row of column names above it."
         )
     # A DataFrame's default index is no column of the user's.
     unused = {column, 0} if table.in_memory and _numbers_its_rows(table) else {column}

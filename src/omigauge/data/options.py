@@ -1,7 +1,8 @@
 """The user's answers to what the files leave open."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from omigauge.data.prepare import ASSAYS
 from omigauge.errors import InputError
@@ -33,6 +34,21 @@ class Options:
                 f"--sample-type {code} is not a TCGA sample type. Write its two digits: "
                 "01 is a primary tumour, 06 a metastasis and 11 normal tissue."
             )
+
+
+def table_options(
+    blocks: Sequence[str], by_block: Mapping[str, Any], by_table: Mapping[str, Any], **common: Any
+) -> dict[str, Options]:
+    """Each table's options, from those given by block, by block or "outcome", and for all."""
+    settings = {name: dict(common) for name in [*blocks, "outcome"]}
+    for option, given in {**by_block, **by_table}.items():
+        flag = "--" + option.replace("_", "-")
+        if not isinstance(given, Mapping | None):
+            raise InputError(f"{flag} needs a block's name, as in {flag} {blocks[0]}={given}.")
+        for name, value in (given or {}).items():
+            check_choice(f"The name in {flag}", name, blocks if option in by_block else settings)
+            settings[name][option] = value
+    return {name: Options(name, **own) for name, own in settings.items()}
 
 
 def check_choice(flag: str, value: str | None, choices: Collection[str]) -> None:

@@ -1,144 +1,67 @@
-"""Whatever the user gives as a table: a file in any format, or an object."""
+"""What the user gives as blocks and as the outcome, with every MuData taken apart."""
 
-import bz2
-import gzip
-import lzma
 import os
-import warnings
-import zlib
-from collections.abc import Callable
-from dataclasses import replace
-from importlib import import_module
-from itertools import chain
+import re
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
-from omigauge.data.account import Account
-from omigauge.data.frames import cell_text, frame_table, modality_frame
-from omigauge.data.grid import head_of, read_grid
-from omigauge.data.options import Options
-from omigauge.data.records import SEPARATORS, find_separator, split_records
-from omigauge.data.table import Table
+from omigauge.data.files import read_mudata
 from omigauge.errors import InputError
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+BLOCK_NAME = re.compile(r"[A-Za-z0-9_-]+")
+RESERVED_NAMES = ("outcome", "samples")  # the account's other subjects
 
 
-def read_table(source: Any, options: Options, account: Account) -> Table:
-    """Read a path, a DataFrame, a Series or an AnnData."""
-    if isinstance(source, str | os.PathLike):
-        path = _existing(source)
-        try:
-            return READERS.get(path.suffix.lower(), _read_text)(path, options, account)
-        except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
-            raise _unreadable(path, error) from None
-    name = f"The {options.name} table"
-    if isinstance(source, pd.Series):
-        source = source.to_frame(options.name if source.name is None else source.name)
-    elif hasattr(source, "to_df"):
-        source = modality_frame(source, name)
-    if not isinstance(source, pd.DataFrame):
+def gather(blocks: Any, outcome: Any) -> dict[str, Any]:
+    """The source of each block, and last that of the "outcome"."""
+    read_once = cache(read_mudata)
+
+    def as_mudata(source: Any) -> Any:
+        if isinstance(source, str | os.PathLike):
+            return read_once(source) if Path(source).suffix.lower() == ".h5mu" else None
+        return source if isinstance(getattr(source, "mod", None), Mapping) else None
+
+    if (annotated := as_mudata(blocks)) is not None:
+        blocks = annotated.mod
+    if not isinstance(blocks, Mapping) or not blocks:
+        raise InputError("Give each block as --block NAME=FILE, or all of them as one .h5mu file.")
+    sources = {}
+    for name, source in blocks.items():
+        if not isinstance(name, str) or not BLOCK_NAME.fullmatch(name) or name in RESERVED_NAMES:
+            raise InputError(
+                f"{name!r} cannot name a block. Use letters, digits, _ and -, and a name other "
+                f"than {' and '.join(RESERVED_NAMES)}."
+            )
+        if (mudata := as_mudata(source)) is not None:
+            annotated, source = mudata, _modality(mudata, name)
+        sources[name] = source
+
+    if outcome is not None:
+        annotated = as_mudata(outcome)
+    elif annotated is None:
+        raise InputError("Give the table that holds the outcome with --outcome FILE.")
+    return sources | {"outcome": outcome if annotated is None else _sample_annotation(annotated)}
+
+
+def _modality(mudata: Any, name: str) -> Any:
+    names = list(mudata.mod)
+    if name not in names and len(names) != 1:
         raise InputError(
-            f"{name} is a {type(source).__name__}. Give a path, or a DataFrame with sample ids."
+            f"The MuData given for {name!r} has no modality of that name. "
+            f"Name the block after one of: {', '.join(names)}."
         )
-    return frame_table(source, name, options, account)
+    return mudata.mod[name if name in names else names[0]]
 
 
-def is_mudata(source: Any) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() == ".h5mu"
-    return hasattr(type(source), "mod")
-
-
-def open_mudata(source: Any) -> Any:
-    if not isinstance(source, str | os.PathLike):
-        return source
-    path = _existing(source)
-    with warnings.catch_warnings():
-        # The library warns of changes to its own interface, and of names that it shares.
-        warnings.simplefilter("ignore")
-        mudata = _extra("mudata", "h5mu", path)
-        try:
-            return mudata.read_h5mu(path)
-        except (OSError, KeyError, ValueError) as error:
-            raise _unreadable(path, error) from None
-
-
-def _read_text(path: Path, options: Options, account: Account) -> Table:
-    try:
-        with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-            head = head_of(file)
-            separator = find_separator(head)
-            account.add("file", f"{path}: text, separated by {SEPARATORS[separator]}.")
-            records = split_records(chain(head, file), separator, str(path))
-            return read_grid(records, separator, str(path), options, account)
-    except UnicodeDecodeError:
-        raise InputError(
-            f'{path} is not UTF-8 text. Save it as "CSV UTF-8", or give an .xlsx, .parquet or '
-            ".h5mu file, or text compressed as .gz, under that ending."
-        ) from None
-
-
-def _read_workbook(path: Path, options: Options, account: Account) -> Table:
-    calamine = _extra("python_calamine", "xlsx", path)
-    try:
-        book = calamine.CalamineWorkbook.from_path(str(path))
-        names = [options.sheet] if options.sheet in book.sheet_names else book.sheet_names
-        sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height}
-    except calamine.CalamineError as error:
-        raise _unreadable(path, error) from None
-    if not sheets:
-        raise InputError(f"{path} is empty.")
-    if options.sheet not in sheets and (options.sheet or len(sheets) > 1):
-        raise InputError(
-            f"{path} has tables on the sheets {', '.join(map(repr, sheets))}. "
-            f"Choose one with --sheet {options.name}=SHEET."
-        )
-    ((name, sheet),) = sheets.items()
-    account.add("file", f"{path}: sheet {name!r} of a workbook.")
-    rows = (
-        "\t".join([cell_text(cell).replace("\t", " ") for cell in row]) for row in sheet.to_python()
-    )
-    records = enumerate(rows, start=sheet.start[0] + 1)
-    return read_grid(records, "\t", f"{path}, sheet {name!r}", options, account)
-
-
-def _read_parquet(path: Path, options: Options, account: Account) -> Table:
-    account.add("file", f"{path}: Parquet.")
-    table = frame_table(pd.read_parquet(path), str(path), options, account)
-    return replace(table, in_memory=False)
-
-
-READERS = {
-    ".xlsx": _read_workbook,
-    ".xlsm": _read_workbook,
-    ".xls": _read_workbook,
-    ".ods": _read_workbook,
-    ".parquet": _read_parquet,
-    ".pq": _read_parquet,
-}
-
-
-def _existing(source: str | os.PathLike[str]) -> Path:
-    path = Path(source).expanduser()
-    if not path.exists():
-        raise InputError(f"{path}: no such file.")
-    return path
-
-
-def _unreadable(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path} cannot be read: {error}")
-
-
-def _extra(module: str, extra: str, path: Path) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(
-            f"Reading {path} needs the {extra} extra. In your clone of omigauge, run: "
-            f'pip install ".[{extra}]"'
-        ) from None
+def _sample_annotation(mudata: Any) -> pd.DataFrame:
+    """A MuData's `obs`, with the columns that only its modalities hold."""
+    frame = mudata.obs
+    for modality in mudata.mod.values():
+        own = modality.obs.columns.difference(mudata.obs.columns)
+        if len(own) and modality.obs_names.is_unique and frame.index.is_unique:
+            frame = frame.astype(object).combine_first(modality.obs[own].astype(object))
+    return frame

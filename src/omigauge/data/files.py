@@ -1,0 +1,127 @@
+"""One reader for each format of file."""
+
+import bz2
+import gzip
+import lzma
+import os
+import warnings
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from itertools import chain
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from omigauge.data.account import Account
+from omigauge.data.frames import cell_text, frame_table, object_table
+from omigauge.data.grid import head_of, read_grid
+from omigauge.data.options import Options
+from omigauge.data.records import SEPARATORS, find_separator, split_records
+from omigauge.data.table import Table
+from omigauge.errors import InputError
+
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def read_table(source: Any, options: Options, account: Account) -> Table:
+    """Read a path, a DataFrame, a Series or an AnnData."""
+    if not isinstance(source, str | os.PathLike):
+        return object_table(source, options, account)
+    path = _existing(source)
+    try:
+        return READERS.get(path.suffix.lower(), _read_text)(path, options, account)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
+        raise _unreadable(path, error) from None
+
+
+def read_mudata(source: str | os.PathLike[str]) -> Any:
+    path = _existing(source)
+    with warnings.catch_warnings():
+        # The library warns of changes to its own interface, and of names that modalities share.
+        warnings.simplefilter("ignore")
+        mudata = _extra("mudata", "h5mu", path)
+        try:
+            return mudata.read_h5mu(path)
+        except (OSError, KeyError, ValueError) as error:
+            raise _unreadable(path, error) from None
+
+
+def _read_text(path: Path, options: Options, account: Account) -> Table:
+    try:
+        with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
+            head = head_of(file)
+            separator = find_separator(head)
+            account.add("file", f"{path}: text, separated by {SEPARATORS[separator]}.")
+            records = split_records(chain(head, file), separator, str(path))
+            return read_grid(records, separator, str(path), options, account)
+    except UnicodeDecodeError:
+        raise InputError(
+            f'{path} is not UTF-8 text. Save it as "CSV UTF-8", or give an .xlsx, .parquet or '
+            ".h5mu file, or text compressed as .gz, under that ending."
+        ) from None
+
+
+def _read_workbook(path: Path, options: Options, account: Account) -> Table:
+    calamine = _extra("python_calamine", "xlsx", path)
+    try:
+        book = calamine.CalamineWorkbook.from_path(str(path))
+        names = [options.sheet] if options.sheet in book.sheet_names else book.sheet_names
+        sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height}
+    except calamine.CalamineError as error:
+        raise _unreadable(path, error) from None
+    if not sheets:
+        raise InputError(f"{path} is empty.")
+    if options.sheet not in sheets and (options.sheet or len(sheets) > 1):
+        raise InputError(
+            f"{path} has tables on the sheets {', '.join(map(repr, sheets))}. "
+            f"Choose one with --sheet {options.name}=SHEET."
+        )
+    ((name, sheet),) = sheets.items()
+    account.add("file", f"{path}: sheet {name!r} of a workbook.")
+    rows = (
+        "\t".join([cell_text(cell).replace("\t", " ") for cell in row]) for row in sheet.to_python()
+    )
+    records = enumerate(rows, start=sheet.start[0] + 1)
+    return read_grid(records, "\t", f"{path}, sheet {name!r}", options, account)
+
+
+def _read_parquet(path: Path, options: Options, account: Account) -> Table:
+    account.add("file", f"{path}: Parquet.")
+    table = frame_table(pd.read_parquet(path), str(path), options, account)
+    return replace(table, in_memory=False)
+
+
+READERS = {
+    ".xlsx": _read_workbook,
+    ".xlsm": _read_workbook,
+    ".xls": _read_workbook,
+    ".ods": _read_workbook,
+    ".parquet": _read_parquet,
+    ".pq": _read_parquet,
+}
+
+
+def _existing(source: str | os.PathLike[str]) -> Path:
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise InputError(f"{path}: no such file.")
+    return path
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} cannot be read: {error}")
+
+
+def _extra(module: str, extra: str, path: Path) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(
+            f"Reading {path} needs the {extra} extra. In your clone of omigauge, run: "
+            f'pip install ".[{extra}]"'
+        ) from None
