@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from omigauge.arrays import Floats
-from omigauge.solvers.spectrum import Kernel, decompose
+from omigauge.solvers.spectrum import Kernel, decompose, equal_scales
 
 
 def principal_components(
@@ -23,8 +23,3 @@ def principal_components(
     extreme = (size >= size.max(axis=0) * (1 - 1e-9)).argmax(axis=0)
     signs = np.sign(scores[extreme].diagonal())
     return spectrum.to_features(np.eye(len(spectrum.values), len(signs)) * signs)
-
-
-def equal_scales(xs: Sequence[Floats]) -> Floats:
-    """What brings each block to total variance 1; 1 for a block that does not vary."""
-    return np.array([(np.vdot(x, x) / len(x) or 1.0) ** -0.5 for x in xs])

@@ -61,7 +61,7 @@ def _batches(folds: Ints, rank: int, penalties: int) -> Iterator[Ints]:
     for size in distinct:
         rows = order if len(distinct) == 1 else order[sizes[folds[order]] == size]
         rows = rows.reshape(-1, size)
-        step = 1 + BATCH_VALUES // ((rank + 1) * max(rank, size * penalties))
+        step = 1 + BATCH_VALUES // max(rank**2, size * penalties * min(size, rank + 1))
         for start in range(0, len(rows), step):
             yield rows[start : start + step]
 
@@ -99,9 +99,12 @@ def _by_leverage(
     saturated = rank == n - 1
     if saturated:
         weights /= values
-    weighted = (z[:, None] * weights[:, None]).reshape(count, -1, rank)
-    matrix = (weighted @ z.mT).reshape(count, -1, size, size)
-    vector = (weighted @ cross).reshape(count, -1, size, 1)
+    # Z diag(weights) Zᵀ for every penalty. Going row by row skips the symmetric half.
+    matrix = np.empty((count, len(ridges), size, size))
+    for i in range(size):
+        row = weights @ (z[:, : i + 1] * z[:, i, None]).mT
+        matrix[:, :, i, : i + 1] = matrix[:, :, : i + 1, i] = row
+    vector = (weights * cross @ z.mT)[..., None]
     if not saturated:
         matrix = np.eye(size) - 1 / n - matrix
         vector = y[rows][:, None, :, None] - vector

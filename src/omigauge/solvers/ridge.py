@@ -7,6 +7,7 @@ import numpy as np
 from omigauge.arrays import Floats, Ints
 from omigauge.solvers.families import Family
 from omigauge.solvers.gaussian_ridge import fit_gaussian_ridge
+from omigauge.solvers.likelihood_ridge import fit_likelihood_ridge
 from omigauge.solvers.spectrum import Kernel, Spectrum, decompose
 from omigauge.solvers.tuned import Tuned
 
@@ -46,4 +47,6 @@ def fit_spectrum(
     if penalty is None and folds is None:
         raise ValueError("tuning the penalty needs folds: give folds, or fix the penalty")
     penalties = penalty_grid(spectrum.total_variance) if penalty is None else np.array([penalty])
-    return fit_gaussian_ridge(spectrum, y, folds, penalties)
+    if family.name == "gaussian":
+        return fit_gaussian_ridge(spectrum, y, folds, penalties)
+    return fit_likelihood_ridge(spectrum, y, family, folds, penalties)

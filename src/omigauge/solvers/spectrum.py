@@ -37,7 +37,7 @@ def decompose(
 
     `to_features` includes the scales, so its result applies to the blocks as they were given.
     """
-    if sum(x.shape[1] for x in xs) > len(xs[0]):
+    if is_wide(xs):
         return _from_kernels(xs, kernel, np.ones(len(xs)) if scales is None else scales)
     x = xs[0] if len(xs) == 1 else np.concatenate(xs, axis=1)
     if scales is None:
@@ -47,6 +47,16 @@ def decompose(
         values, axes, floor = _eigenpairs(by_column * (x.T @ x) * by_column.T, len(x))
         axes *= by_column
     return Spectrum(x @ axes, values, floor, axes.dot)
+
+
+def is_wide(xs: Sequence[Floats]) -> bool:
+    """Whether X Xᵀ is smaller than XᵀX."""
+    return sum(x.shape[1] for x in xs) > len(xs[0])
+
+
+def equal_scales(xs: Sequence[Floats]) -> Floats:
+    """What brings each block to total variance 1; 1 for a block that does not vary."""
+    return np.array([(np.vdot(x, x) / len(x) or 1.0) ** -0.5 for x in xs])
 
 
 def block_kernel(xs: Sequence[Floats], kernel: Kernel | None, block: int) -> Floats:

@@ -37,6 +37,6 @@ def stack_weights(oof: Floats, y: Floats, family: Family) -> Floats:
         jac=True,
         method="L-BFGS-B",
         bounds=[(0, None)] * len(oof),
-        options={"ftol": 1e-13, "gtol": 1e-8},
+        options={"ftol": 1e-15, "gtol": 1e-8},
     )
     return np.asarray(found.x / sizes)
