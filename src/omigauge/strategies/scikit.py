@@ -1,0 +1,92 @@
+"""Any scikit-learn estimator as a learner."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from omigauge.arrays import Floats, Ints
+from omigauge.solvers.families import FAMILIES
+from omigauge.strategies.flexible import Flexible, Training, as_linear_predictor
+from omigauge.strategies.problem import Problem
+
+
+def outcome(y: Floats, family: str) -> Floats:
+    """As scikit-learn spells it: values, class numbers, or a structured `event` and `time`."""
+    if family == "cox":
+        return np.asarray(np.rec.fromarrays([y[:, 1] > 0, y[:, 0]], names="event,time"))
+    return FAMILIES[family].strata(y) if FAMILIES[family].classes else y.copy()
+
+
+def every_class(probabilities: Floats, seen: Ints, classes: tuple[int, ...]) -> Floats:
+    """A column per class, also for one that the training rows lacked; for two, the second only."""
+    if not classes:
+        return probabilities[:, -1]
+    full = np.zeros((len(probabilities), *classes))
+    full[:, seen] = probabilities
+    return full
+
+
+def families(estimator: Any) -> tuple[str, ...]:
+    from sklearn.base import BaseEstimator, is_classifier
+
+    if not isinstance(estimator, BaseEstimator) or "family" in estimator.get_params():
+        return tuple(FAMILIES)
+    return ("binomial", "multinomial") if is_classifier(estimator) else ("gaussian", "cox")
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: Any
+    family: str
+    classes: tuple[int, ...]  # the shape of one prediction
+
+    def __call__(self, x: Floats) -> Floats:
+        model = self.model
+        if not FAMILIES[self.family].classes:
+            values = model.predict(x)
+        elif hasattr(model, "predict_proba"):
+            values = model.predict_proba(x)
+            if hasattr(model, "classes_"):
+                values = every_class(np.asarray(values), model.classes_, self.classes)
+        elif hasattr(model, "decision_function"):
+            values = FAMILIES[self.family].response(model.decision_function(x))
+        else:
+            values = model.predict(x)
+        return as_linear_predictor(values, self.family, (len(x), *self.classes))
+
+
+def train(estimator: Any, data: Training) -> Fitted:
+    """Fit a copy, giving it the blocks, the family and a seed where it takes them."""
+    from sklearn.base import clone
+
+    model = clone(estimator, safe=False)
+    if hasattr(model, "get_params"):
+        given: dict[str, Any] = {}
+        for name, value in model.get_params().items():
+            if name.endswith("random_state") and value is None:
+                given[name] = data.seed
+            elif name.split("__")[-1] == "blocks":
+                given[name] = data.blocks
+            elif name == "family" and value == "gaussian":
+                given[name] = data.family
+        model.set_params(**given)
+    model.fit(data.x if data.x.flags.writeable else data.x.copy(), outcome(data.y, data.family))
+    return Fitted(model, data.family, FAMILIES[data.family].null(data.y).shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """An estimator that is fitted in this process, as inside one of our own estimators."""
+
+    estimator: Any
+
+    @property
+    def families(self) -> tuple[str, ...]:
+        return families(self.estimator)
+
+    def fit(self, problem: Problem) -> Flexible:
+        return Flexible.of(problem, self._train, "estimator")
+
+    def _train(self, data: Training) -> Fitted:
+        return train(self.estimator, data)
