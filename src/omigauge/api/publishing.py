@@ -1,0 +1,55 @@
+"""From a run folder's design and rows to its tables, figures and report."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from omigauge.analysis.results import About, Results
+from omigauge.analysis.tables import population_tables, scored_cells, tabulate
+from omigauge.identity import digest
+from omigauge.study.folder import Folder
+
+# Names the tables that were last written, and what from.
+RECEIPT = ".published"
+FORMULA = re.compile(r"[=+\-@\t\r]")
+
+
+def analyse(design: Mapping[str, Any], folder: Folder) -> Results:
+    about = About(**design["about"])
+    if about.kind == "oracle":
+        return Results(about, population_tables(design))
+    return tabulate(design, folder, scored_cells(design, folder))
+
+
+def publish(results: Results, folder: Folder, *, report: bool, force: bool = False) -> None:
+    """Write what is not up to date. Only files that an earlier call wrote are ever removed."""
+    path = folder.path
+    texts = {f"{name}.csv": _csv(table) for name, table in results.tables.items()}
+    state = digest(texts, vars(results.about), report)
+    before, *written = (path / RECEIPT).read_text().split() if (path / RECEIPT).exists() else [""]
+    names = [*texts, *["report.html"] * report]
+    if before == state and not force and all((path / name).exists() for name in names):
+        return
+    folder.write(RECEIPT, " ".join(["unfinished", *dict.fromkeys(names + written)]))
+    for name, text in texts.items():
+        folder.write(name, text)
+    if report:
+        from omigauge.render.report import write_report
+
+        write_report(results, path)
+    for name in set(written) - set(names):
+        (path / name).unlink(missing_ok=True)
+    folder.write(RECEIPT, " ".join([state, *names]))
+
+
+def _csv(table: pd.DataFrame) -> str:
+    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    safe = table.assign(**{name: table[name].map(_as_text) for name in texts})
+    return str(safe.to_csv(index=False, lineterminator="\n"))
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
