@@ -84,6 +84,14 @@ def test_the_tuned_penalty_has_the_least_cross_validated_loss(n, p, awkward):
     assert fit.cv_loss == pytest.approx(min(losses))
 
 
+@pytest.mark.parametrize("p", [70, 300])
+def test_large_problems_also_get_the_best_penalty_of_the_whole_grid(p):
+    x, y = draw(80, p)
+    folds, grid = np.arange(80) % 10, penalty_grid(p)
+    losses = [fit_ridge([x], y, GAUSSIAN, folds, penalty=penalty).cv_loss for penalty in grid]
+    assert fit_ridge([x], y, GAUSSIAN, folds).penalty == pytest.approx(grid[np.argmin(losses)])
+
+
 @pytest.mark.parametrize("p", [1, 25, 90])
 def test_a_block_beside_its_copy_predicts_as_the_block_alone(p):
     x, y = draw(40, p)

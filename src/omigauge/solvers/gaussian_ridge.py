@@ -12,6 +12,9 @@ from omigauge.solvers.tuned import Tuned
 BATCH_VALUES = 2**19
 # Held-out rows with a leverage this close to 1 take a direction of X away with them.
 LEVERAGE_GAP = 1e-7
+# Above this rank, unless X is tall, the penalties cost as much as the decomposition. A first pass
+# then tries only every third.
+LARGE_RANK, STRIDE = 60, 3
 
 
 def fit_gaussian_ridge(
@@ -27,6 +30,8 @@ def fit_gaussian_ridge(
     cross = centred @ spectrum.scores
     best, oof, cv_loss = 0, None, np.nan
     if folds is not None:
+        if len(penalties) > STRIDE and len(cross) > max(LARGE_RANK, n / 3):
+            penalties = _near_minima(spectrum, centred, cross, folds, penalties)
         errors = _held_out_errors(spectrum, centred, cross, folds, penalties)
         squares = np.einsum("ij,ij->j", errors, errors)
         best = int(squares.argmin())
@@ -34,6 +39,20 @@ def fit_gaussian_ridge(
     penalty = float(penalties[best])
     coef = spectrum.to_features(cross / (spectrum.values + n * penalty))
     return Tuned(coef, np.asarray(mean), penalty, oof, cv_loss)
+
+
+def _near_minima(
+    spectrum: Spectrum, y: Floats, cross: Floats, folds: Ints, penalties: Floats
+) -> Floats:
+    """The penalties around every dip of the cross-validation curve on a coarser grid.
+
+    An axis goes from shrunk to free over two decades of λ, so dips are wider than that grid's step.
+    """
+    errors = _held_out_errors(spectrum, y, cross, folds, penalties[::STRIDE])
+    curve = np.r_[np.inf, np.square(errors).sum(axis=0), np.inf]
+    dips = STRIDE * np.flatnonzero(curve[1:-1] <= np.minimum(curve[:-2], curve[2:]))
+    distances = np.abs(np.arange(len(penalties))[:, None] - dips).min(axis=1)
+    return np.asarray(penalties[distances < STRIDE])
 
 
 def _held_out_errors(
@@ -61,7 +80,7 @@ def _batches(folds: Ints, rank: int, penalties: int) -> Iterator[Ints]:
     for size in distinct:
         rows = order if len(distinct) == 1 else order[sizes[folds[order]] == size]
         rows = rows.reshape(-1, size)
-        step = 1 + BATCH_VALUES // max(rank**2, size * penalties * min(size, rank + 1))
+        step = 1 + BATCH_VALUES // ((rank + 1) * max(rank, size * penalties))
         for start in range(0, len(rows), step):
             yield rows[start : start + step]
 
@@ -91,7 +110,6 @@ def _by_leverage(
     None if that is singular, which takes a penalty of about 0.
     """
     n, rank = spectrum.scores.shape
-    count, size = rows.shape
     z, values = spectrum.scores[rows], spectrum.values
     weights = 1 / (values + ridges[:, None])
     # When Z and the intercept span every outcome, I − H is a multiple of the penalty, and so is r.
@@ -99,14 +117,11 @@ def _by_leverage(
     saturated = rank == n - 1
     if saturated:
         weights /= values
-    # Z diag(weights) Zᵀ for every penalty. Going row by row skips the symmetric half.
-    matrix = np.empty((count, len(ridges), size, size))
-    for i in range(size):
-        row = weights @ (z[:, : i + 1] * z[:, i, None]).mT
-        matrix[:, :, i, : i + 1] = matrix[:, :, : i + 1, i] = row
-    vector = (weights * cross @ z.mT)[..., None]
+    roots = np.sqrt(weights)[:, None]
+    scaled = z[:, None] * roots
+    matrix, vector = scaled @ scaled.mT, scaled @ (roots * cross).mT
     if not saturated:
-        matrix = np.eye(size) - 1 / n - matrix
+        matrix = np.eye(rows.shape[1]) - 1 / n - matrix
         vector = y[rows][:, None, :, None] - vector
         unpenalised = ridges[-1] < LEVERAGE_GAP * values[0]
         if unpenalised and np.linalg.eigvalsh(matrix[:, -1]).min() < LEVERAGE_GAP:
