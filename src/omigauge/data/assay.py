@@ -43,7 +43,7 @@ def detect_assay(values: Floats, names: Sequence[str]) -> str:
         return "gaussian"
     # An age is a whole number too. Unlogged abundances have a long right tail.
     wide = len(names) >= FEWEST_FEATURES_FOR_CPM
-    if not (whole and wide) and not _skewed(some, 1.03 if wide else 1.1):
+    if not (whole and wide) and not _skewed(some, wide):
         return "gaussian"
     # Counts go down to zero by small steps. Intensities stop at a detection limit.
     if not seen.all():
@@ -51,10 +51,13 @@ def detect_assay(values: Floats, names: Sequence[str]) -> str:
     return "counts" if whole and np.median(seen) < 1e6 else "intensity"
 
 
-def _skewed(values: Floats, ratio: float) -> bool:
-    """Whether most features have a mean above `ratio` times their median."""
+def _skewed(values: Floats, wide: bool) -> bool:
+    """Whether most features have a long right tail. A narrow block needs plainer evidence."""
     middle = np.nanmedian(values, axis=0)
-    return bool(np.mean(np.nanmean(values, axis=0) >= ratio * middle) > 0.5)
+    skewed = np.nanmean(values, axis=0) > 1.03 * middle
+    if not wide:
+        skewed &= np.nanquantile(values, 0.95, axis=0) > 2 * middle
+    return bool(skewed.mean() > 0.5)
 
 
 def check_range(

@@ -14,6 +14,7 @@ from omigauge.data.layout import Layout
 from omigauge.data.options import Options
 from omigauge.data.outcome import Outcome
 from omigauge.data.prepare import FEWEST_FEATURES_FOR_CPM, prepare
+from omigauge.errors import InputError
 
 
 @dataclass
@@ -82,10 +83,14 @@ def finish_block(
 def _set_aside_empty_features(block: Block, account: Account) -> None:
     highest = np.fmax.reduce(block.values)
     empty = np.isnan(highest)
-    if block.assay == "intensity":
+    # Once prepared, a gene that is never counted would only repeat the library size.
+    if block.assay in ("counts", "intensity"):
         empty[: block.measured] |= highest[: block.measured] <= 0
+    if empty.all():
+        raise InputError(f"{block.source} has only zeros for the matched samples.")
     if empty.any():
         names = np.array(block.names, dtype=object)
-        account.name("set aside", "feature", "with no values", list(names[empty]))
+        why = "with no counts" if block.assay == "counts" else "with no values"
+        account.name("set aside", "feature", why, list(names[empty]))
         block.values, block.names = block.values.compress(~empty, axis=1), list(names[~empty])
         block.measured -= int(empty[: block.measured].sum())

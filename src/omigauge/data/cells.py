@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -56,6 +58,15 @@ def decimal_mark(cells: Iterable[str], separator: str, source: str, options: Opt
     return "point"
 
 
+class Batch(NamedTuple):
+    """Some rows of a table, flattened."""
+
+    numbers: Floats
+    places: Ints  # of the words
+    words: Floats
+    missing: list[str]  # the spellings met
+
+
 class CellReader:
     """Turns a table's cells into numbers and words, a batch of rows at a time.
 
@@ -67,22 +78,17 @@ class CellReader:
     ) -> None:
         self.width, self.decimal = width, decimal
         self.missing = pa.array(sorted(MISSING | {tidy(cell).lower() for cell in missing}))
-        self.missing_numbers = [float(c.replace(",", "")) for c in missing if _POINT.match(c)]
+        self.missing_numbers = [float(re.sub("[, ]", "", c)) for c in missing if _POINT.match(c)]
         # Ids keep their text: 007 is not 7, and NA may be a name.
         self.verbatim = np.isin(np.arange(width), verbatim)
-        self.wordy = self.verbatim.copy()  # columns where the quick conversion would fail
-        self.spellings: set[str] = set()  # of missing, as met
-        self.batches: list[Floats] = []
-        self.places: list[Ints] = []
-        self.words: list[Floats] = []
-        self.cells_read = 0
+        # Columns where the quick conversion has failed. Only speed depends on this.
+        self.wordy = self.verbatim.copy()
 
-    def read(self, cells: pa.Array) -> None:
-        rows = len(cells) // self.width
-        numbers = np.full(len(cells), np.nan)
+    def read(self, cells: pa.Array) -> Batch:
+        numbers = np.empty(len(cells))
         # What starts with a sign, a mark or a digit sorts between these two characters.
         likely = _mask(pc.and_(pc.greater(cells, "+"), pc.less(cells, ":")))
-        quick = likely & np.tile(~self.wordy, rows)
+        quick = likely & np.tile(~self.wordy, len(cells) // self.width)
         if self.decimal == "comma":
             quick &= ~_mask(pc.match_substring(cells, "."))
         try:
@@ -100,16 +106,12 @@ class CellReader:
         numbers[rest] = values
         columns = rest % self.width
         self.wordy[columns[likely[rest] & np.isnan(values)]] = True
-        verbatim = self.verbatim[columns]
-        self.spellings.update(distinct.dictionary.take(np.unique(codes[missing])).to_pylist())
 
-        kept = word | verbatim
-        used, codes = np.unique(codes[kept], return_inverse=True)
+        kept = word | self.verbatim[columns]
+        used, order = np.unique(codes[kept], return_inverse=True)
         words = [tidy(cell) for cell in distinct.dictionary.take(used).to_pylist()]
-        self.words.append(np.array(words, dtype=object)[codes])
-        self.places.append(rest[kept] + self.cells_read)
-        self.batches.append(numbers)
-        self.cells_read += len(cells)
+        spellings = distinct.dictionary.take(np.unique(codes[missing])).to_pylist()
+        return Batch(numbers, rest[kept], np.array(words, dtype=object)[order], spellings)
 
     def _classify(self, cells: pa.Array) -> tuple[Floats, Mask, Mask]:
         """Each cell's number, whether it is missing, and whether it is a word."""
@@ -125,14 +127,18 @@ class CellReader:
         values[_mask(pc.equal(cells, "false"))] = 0
         return values, missing, ~missing & ~numeric
 
-    def table(self, source: str, header: list[str], account: Account) -> Table:
-        numbers = np.concatenate(self.batches).reshape(-1, self.width)
-        self.batches.clear()
+    def table(
+        self, batches: Sequence[Batch], source: str, header: list[str], account: Account
+    ) -> Table:
+        numbers = np.concatenate([batch.numbers for batch in batches]).reshape(-1, self.width)
         self.blank_missing_numbers(numbers)
-        spellings = sorted({tidy(cell) for cell in self.spellings} - {""})
-        account.name("missing", "spelling", "read as missing", spellings)
-        rows, columns = np.divmod(np.concatenate(self.places), self.width)
-        return Table(source, header, numbers, rows, columns, np.concatenate(self.words))
+        spellings = {tidy(cell) for batch in batches for cell in batch.missing} - {""}
+        account.name("missing", "spelling", "read as missing", sorted(spellings))
+        starts = accumulate((len(batch.numbers) for batch in batches), initial=0)
+        places = [batch.places + start for batch, start in zip(batches, starts, strict=False)]
+        rows, columns = np.divmod(np.concatenate(places), self.width)
+        words = np.concatenate([batch.words for batch in batches])
+        return Table(source, header, numbers, rows, columns, words)
 
     def blank_missing_numbers(self, numbers: Floats) -> None:
         for code in self.missing_numbers:

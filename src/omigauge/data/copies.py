@@ -3,11 +3,11 @@
 import numpy as np
 
 from omigauge.arrays import Floats, Ints, Mask
+from omigauge.data.table import pieces
 
 COPY_R2 = 0.99
 # With fewer samples, one of many thousand features follows the outcome by chance.
 FEWEST_SAMPLES = 12
-COLUMNS_AT_ONCE = 512
 
 
 def find_copies(values: Floats, target: Floats) -> Ints:
@@ -18,12 +18,12 @@ def find_copies(values: Floats, target: Floats) -> Ints:
     """
     design = np.column_stack([np.ones(len(target)), target])
     found = []
-    for start in range(0, values.shape[1], COLUMNS_AT_ONCE):
-        piece = values[:, start : start + COLUMNS_AT_ONCE]
+    for columns in pieces(np.arange(values.shape[1])):
+        piece = values[:, columns]
         copies = _explained(piece, design)
         if target.ndim == 1:
             copies |= _monotone(piece[np.argsort(target, kind="stable")])
-        found.append(start + np.flatnonzero(copies))
+        found.append(columns[copies])
     return np.concatenate(found)
 
 

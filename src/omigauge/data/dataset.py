@@ -14,7 +14,7 @@ from omigauge.data.files import read_table
 from omigauge.data.ids import index_samples, match
 from omigauge.data.layout import Layout, arrange, id_places, outcome_place
 from omigauge.data.options import Options, check_choice, table_options
-from omigauge.data.outcome import TYPES, encode, outcome_columns
+from omigauge.data.outcome import TYPES, encode, outcome_columns, warn_of_unused_event
 from omigauge.data.sources import gather
 from omigauge.errors import InputError
 
@@ -123,6 +123,7 @@ def _read(
     outcome = tables.pop("outcome")
     ids = outcome_place(places.pop("outcome"), places.values())
     roles = outcome_columns(outcome, ids.column, *columns)
+    warn_of_unused_event(outcome, roles, accounts["outcome"])
     layouts = {
         name: arrange(table, places[name], ids, options[name], accounts[name])
         for name, table in tables.items()

@@ -1,27 +1,31 @@
 """A block's columns as numeric features: numbers stay, classes become indicators."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from omigauge.arrays import Floats, Ints
-from omigauge.data.account import Account
+from omigauge.data.account import Account, few
+from omigauge.data.cells import MISSING_AMONG_NUMBERS
 from omigauge.data.columns import Column
 from omigauge.data.layout import Layout
 from omigauge.data.options import Options
 from omigauge.data.spelling import fold, id_columns
+from omigauge.data.table import Table, pieces
 from omigauge.errors import InputError
 
 # Rows and columns of totals, and those in which HTSeq and STAR count reads of no gene.
 TOTAL = re.compile(
     r"(grand )?totals?|sum|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE
 )
+DATE_NAME = re.compile(r"(?<![a-z])date(?![a-z0-9])", re.IGNORECASE)
 # With more numeric columns than this a table is an assay, and its few text columns annotate it.
 MOST_CLINICAL_NUMBERS = 100
-COLUMNS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -43,78 +47,88 @@ def extract(
     """The features of the samples in `rows`, which are also the samples of `outcome`."""
     table = layout.table
     sizes = np.array([len(found) for found in rows.values()])
-    owners = np.repeat(np.arange(len(rows)), sizes)
     positions = np.concatenate(list(rows.values()))
-    samples = [layout.ids[row] for row in positions]
+    column = partial(Column.of, table, rows=positions, samples=[layout.ids[i] for i in positions])
+    owners = np.repeat(np.arange(len(rows)), sizes)
 
-    def column(j: int) -> Column:
-        return Column.of(table, j, positions, samples)
-
-    aside: dict[str, list[int]] = defaultdict(list)
-    outcomes = {own.name.casefold(): own for own in outcome}
-    identifiers = set() if layout.transposed else set(id_columns(table.header))
-    if not layout.transposed and fold(table.header[0]) in ("", "unnamed-0"):
-        identifiers.add(0)
-    wordy = set(np.flatnonzero(table.word_counts(positions)).tolist())
-    numeric, text = [], []
-    for j in layout.features:
-        name = table.header[j]
-        if name in options.exclude:
-            aside["named by --exclude"].append(j)
-        elif (own := outcomes.get(name.casefold())) and _same(column(j), own, owners):
-            aside["that the outcome table also holds"].append(j)
-        elif j in identifiers:
-            aside["of identifiers"].append(j)
-        elif TOTAL.fullmatch(name):
-            aside["of totals"].append(j)
-        elif j not in wordy:
-            numeric.append(j)
-        elif (cells := column(j)).holds_numbers():
-            cells.as_numbers(f' To do without the feature, add --exclude "{name}".')
-            numeric.append(j)
-        elif cells.holds_dates():
-            aside["of dates"].append(j)
-        elif not cells.holds_classes():
-            aside["of identifiers or free text"].append(j)
-        elif len(cells.classes) == 1:
-            aside["of one repeated word"].append(j)
-        else:
-            text.append(j)
-    if len(numeric) > max(len(text), 0 if layout.transposed else MOST_CLINICAL_NUMBERS):
-        aside["of text that annotates the samples"], text = text, []
-
-    def names_of(columns: list[int]) -> list[str]:
+    def names_of(columns: Iterable[int]) -> list[str]:
         return [table.header[j] or f"column {j + 1}" for j in columns]
 
-    noun = "row" if layout.transposed else "column"
-    for why, columns in aside.items():
-        account.name("set aside", noun, why, names_of(columns))
-    account.name("preparation", noun, "of text turned into 0/1 indicators", names_of(text))
+    aside = _aside_by_name(layout, options)
+    for own in outcome:
+        namesakes = [j for j in layout.features if table.header[j].lower() == own.name.lower()]
+        copies = [j for j in namesakes if _same(column(j), own, owners)]
+        aside |= dict.fromkeys(copies, "that the outcome table also holds")
+    text = []
+    for j in _wordy_columns(table, positions, set(layout.features) - aside.keys(), account):
+        if (cells := column(j)).holds_numbers():
+            cells.as_numbers(f' To do without the feature, add --exclude "{cells.name}".')
+        elif why := _no_classes(cells):
+            aside[j] = why
+        else:
+            text.append(j)
+    taken = aside.keys() | text
+    numeric = np.array([j for j in layout.features if j not in taken], dtype=np.intp)
+    if len(numeric) > max(len(text), 0 if layout.transposed else MOST_CLINICAL_NUMBERS):
+        aside |= dict.fromkeys(text, "of text that annotates the samples")
+        text = []
 
-    names, indicators = names_of(numeric), []
+    noun = "row" if layout.transposed else "column"
+    for why in dict.fromkeys(aside.values()):
+        account.name("set aside", noun, why, names_of(j for j in aside if aside[j] == why))
+    account.name("preparation", noun, "of text turned into 0/1 indicators", names_of(text))
+    if not len(numeric) and not text:
+        reasons = [f"{names_of([j])[0]} (a {noun} {why})" for j, why in aside.items()]
+        raise InputError(f"{table.source} has no features, only {few(['ids', *reasons])}.")
+
+    names, indicators = names_of(numeric.tolist()), []
     for cells in map(column, text):
         # Of two classes, the second says all.
         classes = cells.classes[1:] if len(cells.classes) == 2 else cells.classes
         names += [f"{cells.name}={label}" for label in classes]
         indicators.append(cells.indicators(classes))
-    if not names:
-        reasons = [
-            f"{noun}s {why}: {', '.join(names_of(js[:5]))}" for why, js in aside.items() if js
-        ]
-        raise InputError(
-            f"{table.source} has no features. It has only ids{''.join('; ' + r for r in reasons)}."
-        )
-
     values = np.empty((len(positions), len(names)))
-    # Piece by piece, so that a transposed table is read from the processor's cache.
-    for start in range(0, len(numeric), COLUMNS_AT_ONCE):
-        piece = numeric[start : start + COLUMNS_AT_ONCE]
-        values[:, start : start + len(piece)] = table.numbers[:, piece][positions]
-    if indicators:
-        values[:, len(numeric) :] = np.hstack(indicators)
+    start = 0
+    for part in chain((table.numbers[:, js][positions] for js in pieces(numeric)), indicators):
+        values[:, start : start + part.shape[1]] = part
+        start += part.shape[1]
     names = _unique(names, account)
     _blank_infinities(values, names, account)
     return Features(_average_repeats(values, sizes), names, len(names) - len(numeric))
+
+
+def _aside_by_name(layout: Layout, options: Options) -> dict[int, str]:
+    """The columns whose names or flags show that they are no features, each with the reason."""
+    header = layout.table.header
+    aside = {j: "of totals" for j in layout.features if TOTAL.fullmatch(header[j])}
+    aside |= dict.fromkeys(layout.decoys, "flagged as decoy or contaminant")
+    if not layout.transposed:
+        unnamed = [0] if fold(header[0]) in ("", "unnamed-0") else []
+        aside |= dict.fromkeys(unnamed + id_columns(header), "of identifiers")
+        # A spreadsheet may have turned dates into numbers.
+        aside |= {j: "of dates" for j, name in enumerate(header) if DATE_NAME.search(name)}
+    aside |= {j: "named by --exclude" for j in layout.features if header[j] in options.exclude}
+    return {j: aside[j] for j in sorted(aside.keys() & layout.features)}
+
+
+def _wordy_columns(table: Table, rows: Ints, columns: set[int], account: Account) -> list[int]:
+    """Those of `columns` that hold words, other than a dash or the like among numbers."""
+    words = table.word_counts(rows)
+    wordy = np.array(sorted(columns.intersection(np.flatnonzero(words).tolist())), dtype=np.intp)
+    gaps = table.word_counts(rows, MISSING_AMONG_NUMBERS)[wordy] == words[wordy]
+    gaps &= ~np.isnan(table.numbers[:, wordy][rows]).all(axis=0)
+    named = [table.header[j] for j in wordy[gaps]]
+    account.name("missing", "feature", "where a dash, ND or the like is read as missing", named)
+    return [int(j) for j in wordy[~gaps]]
+
+
+def _no_classes(cells: Column) -> str | None:
+    """Why a column of text cannot become indicators, if so."""
+    if cells.holds_dates():
+        return "of dates"
+    if not cells.holds_classes():
+        return "of identifiers or free text"
+    return "of one repeated word" if len(cells.classes) == 1 else None
 
 
 def _same(cells: Column, outcome: Column, owners: Ints) -> bool:

@@ -1,4 +1,4 @@
-"""One reader for each format of file."""
+"""One reader for each file format."""
 
 import bz2
 import gzip
@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from omigauge.data.account import Account
+from omigauge.data.account import Account, count
 from omigauge.data.frames import cell_text, frame_table, object_table
 from omigauge.data.grid import head_of, read_grid
 from omigauge.data.options import Options
@@ -41,9 +41,8 @@ def read_table(source: Any, options: Options, account: Account) -> Table:
 
 def read_mudata(source: str | os.PathLike[str]) -> Any:
     path = _existing(source)
-    with warnings.catch_warnings():
-        # The library warns of changes to its own interface, and of names that modalities share.
-        warnings.simplefilter("ignore")
+    # The library warns of changes to its own interface, and of names that modalities share.
+    with warnings.catch_warnings(action="ignore"):
         mudata = _extra("mudata", "h5mu", path)
         try:
             return mudata.read_h5mu(path)
@@ -71,18 +70,25 @@ def _read_workbook(path: Path, options: Options, account: Account) -> Table:
     try:
         book = calamine.CalamineWorkbook.from_path(str(path))
         names = [options.sheet] if options.sheet in book.sheet_names else book.sheet_names
-        sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height}
+        # It warns of a new default for merged cells, which are not used here.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            sheets = {name: book.get_sheet_by_name(name) for name in names}
     except calamine.CalamineError as error:
         raise _unreadable(path, error) from None
-    if not sheets:
-        raise InputError(f"{path} is empty.")
-    if options.sheet not in sheets and (options.sheet or len(sheets) > 1):
+    # A sheet of notes has one row or one column.
+    tables = [name for name, sheet in sheets.items() if min(sheet.height, sheet.width) > 1]
+    if not tables:
+        raise InputError(f"{path} holds no table with a header and rows of values.")
+    if options.sheet not in tables and (options.sheet or len(tables) > 1):
         raise InputError(
-            f"{path} has tables on the sheets {', '.join(map(repr, sheets))}. "
+            f"{path} has tables on the sheets {', '.join(map(repr, tables))}. "
             f"Choose one with --sheet {options.name}=SHEET."
         )
-    ((name, sheet),) = sheets.items()
-    account.add("file", f"{path}: sheet {name!r} of a workbook.")
+    name, sheet = tables[0], sheets[tables[0]]
+    account.add(
+        "file",
+        f"{path}: sheet {name!r} of a workbook with {count(len(book.sheet_names), 'sheet')}.",
+    )
     rows = (
         "\t".join([cell_text(cell).replace("\t", " ") for cell in row]) for row in sheet.to_python()
     )

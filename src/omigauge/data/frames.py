@@ -12,7 +12,7 @@ from omigauge.data.cells import CellReader
 from omigauge.data.grid import verbatim_columns
 from omigauge.data.options import Options
 from omigauge.data.spelling import tidy
-from omigauge.data.table import Table
+from omigauge.data.table import Table, pieces
 from omigauge.errors import InputError
 
 
@@ -51,12 +51,11 @@ def frame_table(frame: pd.DataFrame, source: str, options: Options, account: Acc
     text = np.where(pd.isna(cells), "", np.frompyfunc(cell_text, 1, 1)(cells))
     kept = np.flatnonzero(np.isin(others, verbatim)).tolist()
     reader = CellReader(len(others), kept, options.decimal or "point", options.missing)
-    reader.read(pa.array(text, pa.string()))
-    words = reader.table(source, header, account)
+    words = reader.table([reader.read(pa.array(text, pa.string()))], source, header, account)
 
-    values = frame if len(others) == levels else frame.iloc[:, numeric[levels:]]
     numbers = np.empty((len(frame), len(header)), order="F")
-    numbers[:, numeric] = values.astype(np.float64).to_numpy()
+    for piece in pieces(np.flatnonzero(numeric)):
+        numbers[:, piece] = frame.iloc[:, piece - levels].to_numpy(np.float64, na_value=np.nan)
     numbers[:, others] = words.numbers
     reader.blank_missing_numbers(numbers)
     return replace(words, numbers=numbers, word_columns=others[words.word_columns], in_memory=True)

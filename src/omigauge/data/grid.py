@@ -1,6 +1,7 @@
 """Records of cells, from a text file or a sheet, made into a table."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from statistics import median_low
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from omigauge.data.account import Account
-from omigauge.data.cells import CellReader, decimal_mark
+from omigauge.data.cells import Batch, CellReader, decimal_mark
 from omigauge.data.header import find_header
 from omigauge.data.options import Options
 from omigauge.data.records import COMMENT_MARKS, Record
@@ -19,6 +20,7 @@ from omigauge.errors import InputError
 # The header and the decimal mark are found in this corner of the table.
 HEAD_ROWS, HEAD_COLUMNS = 60, 200
 BATCH_CHARACTERS = 1 << 20
+MOST_THREADS = 4  # one reading thread cannot feed more
 
 
 def read_grid(
@@ -51,9 +53,7 @@ def read_grid(
 
     reader = CellReader(len(header), verbatim, decimal, options.missing)
     rows = _even_rows(chain(head[top + 1 :], records), len(header), source, account)
-    while batch := _batch(rows):
-        reader.read(pc.split_pattern(pa.array(batch, pa.string()), "\t").flatten())
-    return reader.table(source, header, account)
+    return reader.table(_read_batches(rows, reader), source, header, account)
 
 
 def verbatim_columns(header: list[str], options: Options) -> list[int]:
@@ -126,7 +126,23 @@ def _even_rows(
     )
 
 
-def _batch(rows: Iterator[str]) -> list[str]:
+def _read_batches(rows: Iterator[str], reader: CellReader) -> list[Batch]:
+    """Arrow parses in other threads while this one reads on."""
+
+    def parse(batch: list[str]) -> Batch:
+        return reader.read(pc.split_pattern(pa.array(batch, pa.string()), "\t").flatten())
+
+    threads = min(pa.cpu_count(), MOST_THREADS)
+    jobs: list[Future[Batch]] = []
+    with ThreadPoolExecutor(threads) as pool:
+        while batch := _next_batch(rows):
+            jobs.append(pool.submit(parse, batch))
+            if len(jobs) > 2 * threads:
+                jobs[-2 * threads].result()  # or the whole text would pile up in memory
+    return [job.result() for job in jobs]
+
+
+def _next_batch(rows: Iterator[str]) -> list[str]:
     batch, size = [], 0
     while size < BATCH_CHARACTERS and (row := next(rows, None)) is not None:
         batch.append(row)

@@ -20,8 +20,8 @@ def find_header(rows: Sequence[Row]) -> int:
     names = {i: min(_distinct_names(rows[i]), width) for i in filled}
     numeric = {i for i in plain if any(map(is_number, rows[i][1:]))}
 
-    above = plain[0] - 1
-    if plain[0] in numeric and names.get(above) == width and len(rows[above]) == len(body[-1]):
+    above = max((i for i in filled if i < plain[0]), default=-1)
+    if plain[0] in numeric and names.get(above) == width == _cells(rows[above]):
         return above  # a header written as a comment, as in "#OTU ID"
 
     best = plain[0]

@@ -34,7 +34,7 @@ def _plain(sample: str) -> str:
         sample = file[1]
     sample = fold(INTENSITY_PREFIX.sub("", sample).removesuffix(".0"))
     sample = re.sub(r"^x(?=\d)", "", sample)
-    return sample.lstrip("0") if sample.isdigit() and sample.strip("0") else sample
+    return (sample.lstrip("0") or "0") if sample.isdigit() else sample
 
 
 def _barcode(parts: int) -> Callable[[str], str]:
@@ -88,7 +88,7 @@ def index_samples(
 def match(
     block: Samples, outcome: Samples, options: Options, account: Account
 ) -> dict[str, list[int]]:
-    """The block's rows for each id of the outcome. None means left out as a repeat."""
+    """The block's rows for each id of the outcome. An empty list means left out as a repeat."""
     theirs, ours = set(outcome.rows), set(block.rows)
     partners: dict[str, list[str]] = {}
     for how, key in SPELLINGS:

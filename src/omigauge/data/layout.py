@@ -47,6 +47,7 @@ class Layout:
     features: list[int]  # the columns that may be features
     transposed: bool = False
     assay: str | None = None  # where the format says
+    decoys: tuple[int, ...] = ()  # features that the format flags as false
 
 
 def id_places(table: Table, options: Options) -> list[Place]:
@@ -87,12 +88,12 @@ def arrange(
     place, shared = _best(places, outcome)
     if not shared:
         found = " and ".join(
-            f"{describe_place(table, p)} has {few([s for s in p.ids if s])}"
+            f"{describe_place(table, p)} has {_some(p)}"
             for p in ([places[0], places[-1]] if len(places) > 1 else places)
         )
         raise InputError(
             f"{table.source} has no sample ids in common with the outcome, whose ids are "
-            f"{few(outcome.ids)}. Here {found}. If the ids are in another column, name it with "
+            f"{_some(outcome)}. Here {found}. If the ids are in another column, name it with "
             f"--id-column {options.name}=COLUMN or --id-column outcome=COLUMN."
         )
     _refuse_both_ways(table, places, place, outcome, options)
@@ -180,21 +181,20 @@ def _samples_in_columns(table: Table, outcome: Place, account: Account) -> Layou
     aside = [header[j] for j in sorted(annotation - set(naming[:1])) if header[j]]
     account.name("set aside", "column", "of annotation", aside)
 
-    features = np.arange(len(names))
-    if intensities:
-        flags = ("reverse", "potential-contaminant", "contaminant", "only-identified-by-site")
-        marks = [table.text(j) for j, name in enumerate(header) if fold(name) in flags]
-        flagged = np.array([[mark == "+" for mark in column] for column in marks]).any(axis=0)
-        features = features[~np.broadcast_to(flagged, len(names))]
-        decoys = [names[i] for i in np.setdiff1d(np.arange(len(names)), features)]
-        account.name("set aside", "protein", "that MaxQuant flags as decoy or contaminant", decoys)
     return Layout(
         table.transposed([name or f"row {i + 1}" for i, name in enumerate(names)]),
         {j: name for j, name in enumerate(header) if j not in annotation},
-        features.tolist(),
+        list(range(len(names))),
         transposed=True,
         assay="intensity" if intensities else None,
+        decoys=_maxquant_decoys(table) if intensities else (),
     )
+
+
+def _maxquant_decoys(table: Table) -> tuple[int, ...]:
+    flags = ("reverse", "potential-contaminant", "contaminant", "only-identified-by-site")
+    columns = [table.text(j) for j, name in enumerate(table.header) if fold(name) in flags]
+    return tuple(i for i, marks in enumerate(zip(*columns, strict=True)) if "+" in marks)
 
 
 def _maxquant_columns(header: list[str]) -> list[int]:
@@ -211,6 +211,10 @@ def _numbers_its_rows(table: Table) -> bool:
     return fold(table.header[0]) in UNNAMED and bool(
         np.all((first >= 0) & (first == first.round()))
     )
+
+
+def _some(place: Place) -> str:
+    return few([sample for sample in place.ids if sample]) or "only blanks"
 
 
 def describe_place(table: Table, place: Place) -> str:

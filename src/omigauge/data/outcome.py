@@ -1,5 +1,6 @@
 """The outcome: which columns hold it, its type, and its encoding."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from omigauge.errors import InputError
 TYPES = ("continuous", "binary", "multiclass", "survival")
 MOST_NUMBERED_CLASSES = 5
 SMALL_CLASS = 5  # then some of five folds have none of it
+TIME_NAME = re.compile("time|months|days", re.IGNORECASE)
+EVENT_NAME = re.compile("event$|status$", re.IGNORECASE)
 # The two sides of a yes-or-no column: an event or a case, and its absence.
 YES = frozenset(
     "1 true t yes y event dead deceased died death relapse relapsed recurred recurrence "  # noqa: SIM905
@@ -64,6 +67,15 @@ def outcome_columns(
         f"{table.source}: name the outcome's column with --column. "
         + (f"It has {few(names)}." if names else "It has only ids.")
     )
+
+
+def warn_of_unused_event(table: Table, roles: dict[str, int], account: Account) -> None:
+    """A time that is read as a continuous outcome ignores censoring."""
+    if "event" not in roles and TIME_NAME.search(table.header[roles["value"]]):
+        for name in filter(EVENT_NAME.search, table.header):
+            advice = f'If some times are censored, add --event "{name}".'
+            account.add("warning", f"The outcome looks like a time to an event. {advice}")
+            return
 
 
 def encode(

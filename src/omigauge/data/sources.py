@@ -22,7 +22,7 @@ def gather(blocks: Any, outcome: Any) -> dict[str, Any]:
 
     def as_mudata(source: Any) -> Any:
         if isinstance(source, str | os.PathLike):
-            return read_once(source) if Path(source).suffix.lower() == ".h5mu" else None
+            return read_once(Path(source)) if Path(source).suffix.lower() == ".h5mu" else None
         return source if isinstance(getattr(source, "mod", None), Mapping) else None
 
     if (annotated := as_mudata(blocks)) is not None:

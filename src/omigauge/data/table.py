@@ -1,5 +1,6 @@
 """A table as read, before anything is known about its samples."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,9 +32,12 @@ class Table:
         text[self.word_rows[cells]] = self.words[cells]
         return list(text)
 
-    def word_counts(self, rows: Ints | None = None) -> Ints:
+    def word_counts(self, rows: Ints | None = None, among: Set[str] | None = None) -> Ints:
         """How many cells of each column hold a word that is not a number."""
         counted = np.isnan(self.numbers[self.word_rows, self.word_columns]) & (self.words != "")
+        if among is not None:
+            wanted = {word for word in set(self.words) if word.lower() in among}
+            counted &= np.fromiter(map(wanted.__contains__, self.words), bool, len(self.words))
         if rows is not None:
             counted &= np.isin(self.word_rows, rows)
         return np.bincount(self.word_columns[counted], minlength=len(self.header))
@@ -69,6 +73,11 @@ class Table:
     def _words_by_column(self) -> tuple[Ints, Ints]:
         order = np.argsort(self.word_columns, kind="stable")
         return order, np.searchsorted(self.word_columns[order], np.arange(len(self.header) + 1))
+
+
+def pieces(columns: Ints) -> list[Ints]:
+    """Columns in runs that fit the processor's cache, so that no step copies a whole block."""
+    return np.array_split(columns, 1 + len(columns) // 512)
 
 
 def label(number: float) -> str:

@@ -1,0 +1,91 @@
+"""Reading a block of 500 samples × 60,000 features: omigauge beside plain pandas.
+
+Run `python benchmarks/reading.py`. Each call runs in a fresh process, which gives its peak memory.
+"read" parses the file. "load" also matches the samples, looks for copies of the outcome and
+prepares the block.
+"""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from omigauge.data.account import Account
+from omigauge.data.dataset import load
+from omigauge.data.files import read_table
+from omigauge.data.options import Options
+
+SAMPLES = [f"s{i}" for i in range(500)]
+TIME_LIMIT = 12  # seconds; a pandas call that needs more is not the fastest
+
+
+def read(path):
+    read_table(path, Options("rna"), Account("rna"))
+
+
+def load_block(path):
+    load({"rna": path}, pd.Series(np.arange(len(SAMPLES)), SAMPLES))
+
+
+PANDAS = {
+    "pandas, C": partial(pd.read_csv, index_col=0),
+    "pandas, C, low_memory=False": partial(pd.read_csv, index_col=0, low_memory=False),
+    "pandas, pyarrow": partial(pd.read_csv, engine="pyarrow"),
+}
+OURS = {"omigauge, read": read, "omigauge, load": load_block}
+
+
+def write(path, rows, columns):
+    """Values with four decimals. Rows repeat, which makes writing quick and parsing no quicker."""
+    values = np.random.default_rng(0).normal(size=(20, len(columns)))
+    lines = [",".join(f"{x:.4f}" for x in row) for row in values]
+    with path.open("w") as file:
+        file.write(",".join(["id", *columns]) + "\n")
+        file.writelines(f"{name},{lines[i % len(lines)]}\n" for i, name in enumerate(rows))
+
+
+def timed(call, path):
+    start = time.perf_counter()
+    call(path)
+    seconds = time.perf_counter() - start
+    unit = 1 if sys.platform == "darwin" else 1024
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def measure(call, path, limit):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(timed, (call, path)).get(limit)
+        except multiprocessing.TimeoutError:
+            return None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--features", type=int, default=60_000)
+    features = [f"g{j}" for j in range(parser.parse_args().features)]
+    print("| samples in | call | seconds | ÷ fastest pandas | peak MB |")
+    print("| --- | --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "block.csv"
+        for way, axes in {"rows": (SAMPLES, features), "columns": (features, SAMPLES)}.items():
+            write(path, *axes)
+            results = {name: measure(call, path, TIME_LIMIT) for name, call in PANDAS.items()}
+            fastest = min((result[0] for result in results.values() if result), default=np.nan)
+            results |= {name: measure(call, path, None) for name, call in OURS.items()}
+            for name, result in results.items():
+                cells = f"stopped at {TIME_LIMIT} | |"
+                if result:
+                    cells = f"{result[0]:.2f} | {result[0] / fastest:.2f} | {result[1]:.0f}"
+                print(f"| {way} | {name} | {cells} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,200 @@
+import csv
+import gzip
+import io
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from omigauge.data import grid
+from omigauge.data.dataset import load
+from omigauge.errors import InputError
+
+
+def assert_holds(data, frame, name="rna"):
+    assert data.samples == list(frame.index)
+    assert data.features[name] == list(frame.columns)
+    assert_array_equal(data.blocks[name], frame.to_numpy(float))
+    assert data.blocks[name].flags.c_contiguous
+
+
+def styled(frame, rng):
+    """The frame as text, in a random mixture of the ways in which people save tables."""
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    separator = pick(",", ";", "\t", "|", " ")
+    spaced = separator == " "
+    comma = separator in ";\t" and pick(True, False)
+    gap = pick("NA", "NaN", "#N/A", "null", ".") if spaced else pick("", "NA", "n/a", "Unknown")
+    form = pick("{!r}", "{:.6e}", "{:+}")
+    table = frame.sample(frac=1, random_state=rng.integers(1000))
+    table = table.T if pick(True, False) else table
+
+    def cell(x):
+        return gap if np.isnan(x) else form.format(x).replace(".", "," if comma else ".")
+
+    rows = [
+        [name, *map(cell, row)]
+        for name, row in zip(table.index, table.to_numpy().tolist(), strict=True)
+    ]
+    corner = pick(["id"], []) if spaced else pick(["id"], [""], [], ["#id"])
+    if not spaced and corner and pick(True, False):
+        rows = [[*row, ""] for row in rows]
+    if not spaced:
+        rows.insert(rng.integers(1, len(rows)), pick([], [""] * len(rows[0])))
+    titles = pick([], [["Results"], []], [["#comment"], ["#more"]], [["By", "Ada"], []])
+    text = io.StringIO()
+    quoting, ending = pick(csv.QUOTE_MINIMAL, csv.QUOTE_ALL), pick("\n", "\r\n", "\r")
+    writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending)
+    writer.writerows([*titles, [*corner, *table.columns], *rows])
+    return pick("", "\ufeff") + text.getvalue()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_table_reads_the_same_in_any_style(seed, ids, outcome, write, monkeypatch):
+    monkeypatch.setattr(grid, "BATCH_CHARACTERS", 400)
+    rng = np.random.default_rng(seed)
+    for _ in range(10):
+        values = (rng.normal(size=(len(ids), rng.integers(3, 9))) * 10).round(2)
+        values[:, 1:][rng.random((len(ids), values.shape[1] - 1)) < 0.1] = np.nan
+        frame = pd.DataFrame(values, ids).add_prefix("gene")
+        assert_holds(load({"rna": write(styled(frame, rng))}, outcome), frame)
+
+
+def test_numbers_are_read_to_the_last_bit(block, outcome, write):
+    assert_holds(load({"rna": write(block / 3)}, outcome), block / 3)
+
+
+WRITERS = {
+    "a.csv.gz": lambda frame, path: frame.to_csv(path),
+    "a.TSV.bz2": lambda frame, path: frame.to_csv(path, sep="\t"),
+    "a.parquet": lambda frame, path: frame.to_parquet(path),
+    "b.parquet": lambda frame, path: frame.reset_index().to_parquet(path),
+    "a.xlsx": lambda frame, path: frame.to_excel(path, startrow=2, startcol=1),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("transposed", [False, True])
+def test_each_format_gives_the_same_block(name, transposed, block, outcome, tmp_path):
+    block.iloc[3, 1] = np.nan
+    WRITERS[name](block.T if transposed else block, tmp_path / name)
+    assert_holds(load({"rna": tmp_path / name}, outcome), block)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.T,
+        lambda frame: frame.reset_index(),
+        lambda frame: frame.reset_index().iloc[::-1],
+        lambda frame: frame.astype("Float64"),
+        lambda frame: frame.astype(str),
+        lambda frame: frame.astype(object),
+    ],
+)
+def test_a_dataframe_may_hold_its_ids_and_numbers_in_any_way(change, block, outcome):
+    block.iloc[3, 1] = np.nan
+    assert_holds(load({"rna": change(block)}, outcome.reset_index()), block)
+
+
+def test_gct_rows_that_describe_samples_are_no_features(block, outcome, write, noted):
+    described = pd.concat([pd.DataFrame({"dose": range(24)}, block.index), block], axis=1).T
+    described.insert(0, "symbol", "x")
+    text = "#1.3\n4\t24\t1\t1\n" + described.to_csv(sep="\t", index_label="id")
+    data = load({"rna": write(text, "a.gct")}, outcome)
+    assert_holds(data, block)
+    assert noted(data, "set aside") == ["dose", "symbol"]
+
+
+def test_a_workbook_with_several_tables_needs_a_sheet(block, outcome, tmp_path):
+    path = tmp_path / "a.xlsx"
+    with pd.ExcelWriter(path) as book:
+        outcome.to_excel(book, sheet_name="clinic")
+        block.to_excel(book, sheet_name="genes")
+    with pytest.raises(InputError, match=r"'clinic', 'genes'. Choose one with --sheet rna="):
+        load({"rna": path}, outcome)
+    assert_holds(load({"rna": path}, path, sheet={"rna": "genes", "outcome": "clinic"}), block)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_mudata_gives_its_modalities_and_its_outcome(block, outcome, tmp_path):
+    mudata = pytest.importorskip("mudata")
+    from anndata import AnnData
+    from scipy.sparse import csr_matrix
+
+    protein = AnnData(block.add_prefix("p").iloc[::-1])
+    protein.X = csr_matrix(protein.X)
+    protein.obs["y2"] = -outcome
+    both = mudata.MuData({"rna": AnnData(block), "protein": protein})
+    both.obs["y"] = outcome
+    both.write(path := tmp_path / "a.h5mu")
+    for blocks in (both, path, {"rna": path, "protein": str(path)}):
+        data = load(blocks, column="y")
+        assert_holds(data, block)
+        assert_holds(data, block.add_prefix("p"), "protein")
+        assert_array_equal(data.y, outcome)
+    assert_array_equal(load(path, column="y2").y, -outcome)
+    with pytest.raises(InputError, match=r"one of: (rna, protein|protein, rna)"):
+        load({"dna": path}, column="y")
+
+
+@pytest.mark.parametrize(("extra", "module"), [("xlsx", "python_calamine"), ("h5mu", "mudata")])
+def test_a_missing_extra_names_its_install_command(extra, module, outcome, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(InputError, match=rf'pip install "\.\[{extra}\]"'):
+        load({"rna": write("", f"a.{extra}")}, outcome)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"", "is empty"),
+        ("a.csv", b"id,a\n", "no rows below"),
+        ("a.csv", b"id\nS-00\n", "single column"),
+        ("a.csv", "id,é\nS-00,1\n".encode("cp1252"), "not UTF-8"),
+        ("a.csv", "id,a\nS-00,1\n".encode("utf-16"), "not UTF-8"),
+        ("a.csv", b"id,a\nS-00,1\nS-01,1\nS-02,1,5\n", "line 4: 3 cells, but the header has 2"),
+        ("a.csv", b'id,a\nS-00,1\n"S-01,1\nS-02,1\n', "line 3: a quotation mark"),
+        ("a.csv", b"S-00,1.5,2\nS-01,1,3\nS-02,1,5\n", "starts with the sample 'S-00'"),
+        ("a.tsv", b"id\ta\nS-00\t1,234\nS-01\t7\n", "'1,234' .* --decimal rna=comma"),
+        ("a.csv.gz", gzip.compress(b"id,a\n" * 99)[:-9], "cannot be read"),
+        ("a.csv.gz", b"id,a\n", "cannot be read"),
+        ("a.parquet", b"id,a\n", "cannot be read"),
+        ("a.xlsx", b"id,a\n", "cannot be read"),
+        ("a.h5mu", b"id,a\n", "cannot be read"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_with_its_fault(name, content, message, outcome, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name}.*{message}"):
+        load({"rna": tmp_path / name}, outcome)
+
+
+def test_a_file_that_is_absent_or_a_folder_is_bad_input(outcome, tmp_path):
+    for path in (tmp_path / "absent.csv", tmp_path):
+        with pytest.raises(InputError, match=path.name):
+            load({"rna": path}, outcome)
+
+
+@pytest.mark.parametrize(("mark", "value"), [("point", -1234), ("comma", -1.234)])
+def test_the_decimal_option_settles_a_doubtful_mark(mark, value, ids, outcome, write):
+    path = write("id\ta\n" + "".join(f"{sample}\t-1,234\n" for sample in ids))
+    assert load({"rna": path}, outcome, decimal={"rna": mark}).blocks["rna"][0, 0] == value
+
+
+def test_a_quoted_cell_may_hold_separators_quotes_and_line_breaks(block, outcome, write, noted):
+    notes = [f'seen, "twice"\non day {i}' for i in range(len(block))]
+    data = load({"rna": write(block.assign(notes=notes).iloc[:, [0, 4, 1, 2, 3]])}, outcome)
+    assert_holds(data, block)
+    assert noted(data, "set aside", "free text") == ["notes"]
+
+
+def test_a_file_cut_short_gets_a_warning(block, outcome, write, noted):
+    data = load({"rna": write(block.to_csv()[:-18])}, outcome)
+    assert noted(data, "warning", "shorter") == ["line 25"]
