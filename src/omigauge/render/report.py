@@ -1,13 +1,93 @@
 """The HTML report, and the figures saved beside it."""
 
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from html import escape
 from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from omigauge.analysis.results import Results
+from omigauge.render.document import Part, Plot, Section
+from omigauge.render.drawing.sheet import NARROW, Sheet
+from omigauge.render.drawing.svg import svg
+from omigauge.render.kinds import KINDS
+from omigauge.render.wording import printable
+
+
+@dataclass(frozen=True)
+class Drawn:
+    name: str
+    wide: Sheet
+    narrow: Sheet
 
 
 def write_report(results: Results, folder: Path) -> None:
-    raise NotImplementedError
+    sections = _sections(results)
+    figures = [part for _, parts in sections for part in parts if isinstance(part, Drawn)]
+    _write_figures(figures, folder / "figures")
+    _replace(folder / "report.html", _page(results, sections).encode())
 
 
 def notebook_html(results: Results) -> str:
-    raise NotImplementedError
+    """The report in a frame, so that its styles and the notebook's leave each other alone."""
+    page = escape(_page(results, _sections(results)))
+    return (
+        f'<iframe title="omigauge report" srcdoc="{page}" sandbox '
+        'style="width: 100%; height: 44rem; border: 1px solid #e1e4e8; resize: vertical"></iframe>'
+    )
+
+
+def _sections(results: Results) -> list[tuple[str, list[Any]]]:
+    def drawn(parts: Iterable[Part]) -> Iterator[Any]:
+        for part in parts:
+            if not isinstance(part, Plot):
+                yield part
+            elif (wide := part.sheet(results)).height:
+                yield Drawn(part.name, wide, part.sheet(results, NARROW))
+
+    sections: Iterable[Section] = KINDS[results.about.kind].sections(results)
+    return [(section.title, parts) for section in sections if (parts := [*drawn(section.parts)])]
+
+
+def _page(results: Results, sections: list[tuple[str, list[Any]]]) -> str:
+    environment = Environment(
+        loader=PackageLoader("omigauge.render", "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["svg"] = lambda sheet: Markup(svg(sheet))
+    environment.filters["kind"] = lambda part: type(part).__name__.lower()
+    kind = KINDS[results.about.kind]
+    page = environment.get_template("report.html").render(
+        about=results.about, question=kind.question, lead=[*kind.lead(results)], sections=sections
+    )
+    return printable(page)
+
+
+def _write_figures(figures: list[Drawn], folder: Path) -> None:
+    from omigauge.render.drawing.painter import pdf
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for figure in figures:
+        _replace(folder / f"{figure.name}.svg", svg(figure.wide).encode())
+        _replace(folder / f"{figure.name}.pdf", pdf(figure.wide))
+    own = {plot.name for kind in KINDS.values() for plot in kind.figures}
+    for name in own - {figure.name for figure in figures}:
+        for suffix in ("svg", "pdf"):
+            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,17 +1,112 @@
 """The summary that a command prints."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+
+import pandas as pd
+from rich.cells import cell_len
 from rich.console import Console
+from rich.text import Text
 
 from omigauge.analysis.results import Results
+from omigauge.render.account import account_table
+from omigauge.render.document import Caution, Note, Table
+from omigauge.render.kinds import KINDS
+from omigauge.render.wording import printable
 
-
-def show(results: Results, console: Console) -> None:
-    console.print(results.tables.get("verdicts", results.tables.get("oracle")).to_string())
+WIDTH = 100
+GAP = "  "
+STYLES = {Caution: "yellow", Note: "dim"}
+VERDICT_STYLES = {"gains": "bold blue", "loses": "bold red"}
+PLAIN = str.maketrans({"−": "-", "–": "-", "\t": " "})
+ASCII = str.maketrans({"²": "2", "…": "~", "±": "+/-", "∞": "inf", "η": "eta", "×": "x", "†": "*"})
 
 
 def console() -> Console:
-    return Console(width=100)
+    screen = Console()
+    screen.width = min(screen.width, WIDTH) if screen.is_terminal else WIDTH
+    return screen
 
 
-def show_account(account: object) -> None:
-    console().print(account)
+def show(results: Results, console: Console) -> None:
+    kind = KINDS[results.about.kind]
+    lead = list(kind.lead(results))
+    answer = next((sentence for sentence in lead if type(sentence) is str), None)
+    for sentence in lead:
+        _say(sentence, console, "bold" if sentence is answer else "")
+    _show_parts(kind.glance(results), console)
+
+
+def show_account(account: pd.DataFrame) -> None:
+    screen = console()
+    _show_table(account_table(account), screen)
+    screen.print()
+
+
+def _show_parts(parts: Iterable[str | Table], console: Console) -> None:
+    for part in parts:
+        console.print()
+        if isinstance(part, Table):
+            _show_table(part, console)
+        else:
+            _say(part, console)
+
+
+def _plain(text: str, console: Console) -> str:
+    text = printable(text).translate(PLAIN)
+    if console.encoding.startswith("utf"):
+        return text
+    return text.translate(ASCII).encode("ascii", "replace").decode()
+
+
+def _wrap(text: str, width: int, console: Console) -> list[str]:
+    if cell_len(text) <= width and "\n" not in text:
+        return [text]
+    return [line.plain.rstrip() for line in Text(text).wrap(console, width, overflow="fold")]
+
+
+def _say(text: str, console: Console, style: str = "") -> None:
+    for line in _wrap(_plain(text, console), min(console.width, WIDTH), console):
+        console.print(Text(line, style or STYLES.get(type(text), "")), soft_wrap=True)
+
+
+def _show_table(table: Table, console: Console) -> None:
+    rows = [
+        row if isinstance(row, str) else [_plain(cell, console) for cell in row]
+        for row in (table.header, *table.rows)
+    ]
+    indent = GAP * any(isinstance(row, str) for row in rows)
+    room = min(console.width, WIDTH) - len(indent) - len(GAP) * (len(table.header) - 1)
+    flush_right = [name in table.numeric for name in table.header]
+    widths = _widths([row for row in rows if not isinstance(row, str)], flush_right, room)
+
+    def lines(row: Sequence[str]) -> Iterator[Text]:
+        cells = [_wrap(cell, width, console) for cell, width in zip(row, widths, strict=True)]
+        for pieces in zip_longest(*cells, fillvalue=""):
+            line = Text(indent)
+            for piece, width, right in zip(pieces, widths, flush_right, strict=True):
+                pad = " " * (width - cell_len(piece))
+                line.append(pad + piece if right else piece + pad, VERDICT_STYLES.get(piece))
+                line.append(GAP)
+            line.rstrip()
+            yield line
+
+    _say(table.caption, console, "bold")
+    for row in rows:
+        if isinstance(row, str):
+            _say(row, console, "cyan")
+        else:
+            for line in lines(row):
+                line.style = "dim" if row is rows[0] else ""
+                console.print(line, soft_wrap=True)
+    if table.note:
+        _say(Note(table.note), console)
+
+
+def _widths(rows: Sequence[Sequence[str]], numeric: Sequence[bool], room: int) -> list[int]:
+    """Narrow the widest column of words until all fit; numbers fold only as a last resort."""
+    widths = [min(max(1, *map(cell_len, column)), WIDTH) for column in zip(*rows, strict=True)]
+    while sum(widths) > room and max(widths) > 2:
+        words = [i for i, width in enumerate(widths) if not numeric[i] and width > 8]
+        widths[max(words or range(len(widths)), key=widths.__getitem__)] -= 1
+    return widths

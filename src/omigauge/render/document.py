@@ -1,0 +1,80 @@
+"""What a report is made of. The page and the terminal each show these parts in their own way.
+
+All text is plain: whatever shows a part escapes it.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from omigauge.analysis.results import Results
+from omigauge.render.drawing.sheet import WIDE, Sheet
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Caution(str):
+    """A sentence that must not be missed. A plain `str` is an ordinary paragraph."""
+
+
+class Note(str):
+    """Small print."""
+
+
+class Code(str):
+    """Lines to copy, or equations."""
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str] | str]  # a `str` heads the rows after it
+    numeric: Sequence[str] = ()  # the columns that are set flush right
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure, named after its function. Called with results, it gives a Matplotlib figure.
+
+    `draw` fills a sheet of any width and returns the caption. Where the results have nothing to
+    show, it leaves the sheet empty, and the report goes without.
+    """
+
+    draw: Callable[[Results, Sheet], str]
+
+    @property
+    def name(self) -> str:
+        return self.draw.__name__
+
+    def sheet(self, results: Results, width: float = WIDE) -> Sheet:
+        sheet = Sheet(width)
+        sheet.caption = self.draw(results, sheet)
+        return sheet
+
+    def __call__(self, results: Results, width: float = WIDE) -> "Figure":
+        from omigauge.render.drawing.painter import paint
+
+        return paint(self.sheet(results, width))
+
+
+Part = str | Table | Plot
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: Iterable[Part]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One command's report."""
+
+    question: str  # the page's title
+    lead: Callable[[Results], Iterable[str]]  # the first plain sentence is the answer
+    glance: Callable[[Results], Iterable[str | Table]]  # what the terminal adds to the lead
+    sections: Callable[[Results], Iterable[Section]]
+    figures: Sequence[Plot]  # all that its sections may hold

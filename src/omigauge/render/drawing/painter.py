@@ -1,0 +1,75 @@
+"""A sheet as a Matplotlib figure, or as a PDF."""
+
+import io
+import warnings
+from functools import cache
+
+import matplotlib
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D
+
+from omigauge.render.drawing.sheet import DASH, FONTS, WHITE, Shape, Sheet
+
+POINTS_PER_INCH = 72
+ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
+# Journals refuse Matplotlib's default, Type 3 fonts. The rest undoes a user's own settings.
+PDF_SETTINGS = {"pdf.fonttype": 42, "pdf.use14corefonts": False, "savefig.bbox": "standard"}
+
+
+def paint(sheet: Sheet) -> Figure:
+    height = max(sheet.height, 1)
+    inches = sheet.width / POINTS_PER_INCH, height / POINTS_PER_INCH
+    figure = Figure(inches, facecolor=WHITE, layout="none")
+    place = Affine2D().scale(1 / sheet.width, -1 / height).translate(0, 1) + figure.transFigure
+    shapes = sheet.shapes
+    marks = PathCollection(
+        [_path(shape) for shape in shapes],
+        facecolors=[shape.fill or "none" for shape in shapes],
+        edgecolors=[shape.stroke or "none" for shape in shapes],
+        linewidths=[shape.width for shape in shapes],
+        # Matplotlib scales dashes by the line's width.
+        linestyles=[(0, [d / s.width for d in DASH]) if s.dashed else "solid" for s in shapes],
+        transform=place,
+        capstyle="butt",
+    )
+    figure.add_artist(marks)
+    for label in sheet.labels:
+        text = Text(
+            label.x,
+            label.y,
+            label.text,
+            color=label.colour,
+            horizontalalignment=ALIGNMENT[label.anchor],
+            fontproperties=_font(label.size, label.bold),
+            transform=place,
+            parse_math=False,
+            usetex=False,
+        )
+        figure.add_artist(text)
+    return figure
+
+
+def pdf(sheet: Sheet) -> bytes:
+    file = io.BytesIO()
+    with matplotlib.rc_context(PDF_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+        # A label in a script that the fonts lack is no reason to alarm anyone after a run.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        paint(sheet).savefig(file, format="pdf", metadata={"CreationDate": None})
+    return file.getvalue()
+
+
+def _path(shape: Shape) -> Path:
+    if shape.fill:
+        return Path([*shape.points, shape.points[0]], closed=True)
+    return Path(shape.points)
+
+
+@cache
+def _font(size: float, bold: bool) -> FontProperties:
+    installed = {font.name for font in fontManager.ttflist}
+    family = [name for name in FONTS if name in installed]
+    return FontProperties(family, weight="bold" if bold else "normal", size=size)
