@@ -171,6 +171,8 @@ def test_a_missing_extra_names_its_install_command(extra, module, outcome, write
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_file_is_named_with_its_fault(name, content, message, outcome, tmp_path):
+    if name.endswith(".h5mu"):
+        pytest.importorskip("mudata")
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         load({"rna": tmp_path / name}, outcome)

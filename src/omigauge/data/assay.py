@@ -56,7 +56,7 @@ def _skewed(values: Floats, wide: bool) -> bool:
     middle = np.nanmedian(values, axis=0)
     skewed = np.nanmean(values, axis=0) > 1.03 * middle
     if not wide:
-        skewed &= np.nanquantile(values, 0.95, axis=0) > 2 * middle
+        skewed &= np.nanquantile(values, 0.95, axis=0) > 1.75 * middle
     return bool(skewed.mean() > 0.5)
 
 

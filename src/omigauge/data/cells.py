@@ -89,12 +89,10 @@ class CellReader:
         # What starts with a sign, a mark or a digit sorts between these two characters.
         likely = _mask(pc.and_(pc.greater(cells, "+"), pc.less(cells, ":")))
         quick = likely & np.tile(~self.wordy, len(cells) // self.width)
+        plain = cells.filter(quick)
         if self.decimal == "comma":
-            quick &= ~_mask(pc.match_substring(cells, "."))
+            plain = _swap_marks(plain)
         try:
-            plain = cells.filter(quick)
-            if self.decimal == "comma":
-                plain = pc.replace_substring(plain, ",", ".")
             numbers[quick] = plain.cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid:
             quick[:] = False
@@ -143,6 +141,13 @@ class CellReader:
     def blank_missing_numbers(self, numbers: Floats) -> None:
         for code in self.missing_numbers:
             numbers[numbers == code] = np.nan
+
+
+def _swap_marks(cells: pa.Array) -> pa.Array:
+    """Commas for points and points for commas, in one pass over the bytes of all the cells."""
+    validity, offsets, text = cells.buffers()
+    swapped = pa.py_buffer(text.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
+    return pa.Array.from_buffers(cells.type, len(cells), [validity, offsets, swapped])
 
 
 def _mask(flags: pa.Array) -> Mask:

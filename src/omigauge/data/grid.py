@@ -36,7 +36,7 @@ def read_grid(
     titles = [tidy(text) for _, text in head[:top] if text.strip()]
     account.name("set aside", "line", "above the header", [title[:200] for title in titles])
 
-    body = [text for _, text in head[top + 1 :] if text.strip()]
+    body = [text for _, text in head[top + 1 :] if text.strip() and not _is_note(text)]
     if not body:
         raise InputError(f"{source} has a header and no rows below it.")
     header = _column_names(head[top][1], body)
@@ -98,6 +98,10 @@ def _column_names(text: str, body: list[str]) -> list[str]:
     return header
 
 
+def _is_note(text: str) -> bool:
+    return text.startswith(COMMENT_MARKS) and "\t" not in text.rstrip()
+
+
 def _even_rows(
     records: Iterable[Record], width: int, source: str, account: Account
 ) -> Iterator[str]:
@@ -107,7 +111,7 @@ def _even_rows(
         if not text or text.isspace():
             continue
         lacking = width - 1 - text.count("\t")
-        if text.startswith(COMMENT_MARKS) and "\t" not in text.rstrip():
+        if _is_note(text):
             notes.append(tidy(text))
             continue
         if lacking < 0:

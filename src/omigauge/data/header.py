@@ -1,6 +1,7 @@
 """Which of a table's first rows names its columns."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from omigauge.data.cells import MISSING, is_number
 from omigauge.data.records import COMMENT_MARKS
@@ -20,9 +21,13 @@ def find_header(rows: Sequence[Row]) -> int:
     names = {i: min(_distinct_names(rows[i]), width) for i in filled}
     numeric = {i for i in plain if any(map(is_number, rows[i][1:]))}
 
-    above = max((i for i in filled if i < plain[0]), default=-1)
-    if plain[0] in numeric and names.get(above) == width == _cells(rows[above]):
-        return above  # a header written as a comment, as in "#OTU ID"
+    for above, below in pairwise(filled):
+        # A header written as a comment, as in "#OTU ID".
+        fits = names[above] == width and _cells(rows[above]) <= len(rows[below])
+        if above not in plain and below in numeric and fits:
+            return above
+        if above in numeric and names[above] >= width - 1:
+            break
 
     best = plain[0]
     for i in plain[1:]:

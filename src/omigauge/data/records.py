@@ -33,16 +33,18 @@ def find_separator(lines: Iterable[str]) -> str:
 def split_records(lines: Iterable[str], separator: str, source: str) -> Iterator[Record]:
     numbered = enumerate(lines, start=1)
     for number, line in numbered:
-        # The csv module makes an object of every cell, so it gets only what is quoted.
-        end = line.rfind('"') + 1
         cells: list[str] = []
+        parts = line.split('"') if '"' in line else [line]  # searching is quicker than splitting
         try:
-            if end and line.count('"') % 2:  # a cell may go on in the next line
+            if len(parts) % 2 == 0:  # a cell may go on in the next line
                 cells = _unquote(chain([line], (s for _, s in numbered)), separator, strict=True)
                 line = ""
-            elif end:
-                end = stop if (stop := line.find(separator, end)) >= 0 else len(line)
+            elif separator in "".join(parts[1::2]) or "" in parts[1:-1]:
+                # The csv module makes an object of every cell, so it gets only what is quoted.
+                end = len(line) - len(parts[-1]) + len(parts[-1].partition(separator)[0])
                 cells, line = _unquote([line[:end]], separator, strict=False), line[end:]
+            else:  # any quotes protect nothing
+                line = "".join(parts)
         except csv.Error:
             raise InputError(
                 f"{source}, line {number}: a quotation mark opens a cell and none closes it. "
