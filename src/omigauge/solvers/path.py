@@ -1,5 +1,6 @@
 """The cross-validated penalised path: lasso, elastic net and cooperative learning."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -130,7 +131,7 @@ class Path:
         gaussian = task.family is GAUSSIAN
         scale = (float(np.std(task.y - task.offset)) if gaussian else 0.0) or 1.0
         self.floor = FLOOR * scale
-        self.start = np.array([[1e200, 0.0, self.floor]])  # only the unpenalised enter
+        self.start = np.array([[1e30, 0.0, self.floor]])  # only the unpenalised enter
         solver.solve(self.start)
         penalised = task.factor > 0
         gradient = np.abs(solver.gradient()[penalised]).max(axis=1)
@@ -167,19 +168,30 @@ class Choice(NamedTuple):
 
 
 def _search(solver: Solver, path: Path, task: Task, whole_path: bool) -> Choice:
+    """Go down the path until the loss has clearly passed its minimum."""
     levels = path.levels(path.penalties, path.precision)
-    sizes = np.bincount(task.folds, task.weights)
-    best, best_total = 0, np.inf
-    for first in range(0, len(levels), solver.stride):
-        stretch = solver.solve(levels[first : first + solver.stride])
-        totals = stretch.loss.sum(axis=1)
-        least = totals.argmin()
-        if totals[least] < best_total or first == 0:
-            best, best_total = first + least, totals[least]
-            best_loss, oof = stretch.loss[least], stretch.oof[least]
-        past = first + len(totals) - 1 - best
-        if not whole_path and past >= PATIENCE:
-            spread = np.sqrt(((best_loss - sizes * best_total / sizes.sum()) ** 2).sum())
-            if totals[-1] > best_total + spread:
-                break
-    return Choice(float(path.penalties[best]), best_total, oof)
+    shares = np.bincount(task.folds, task.weights) / len(task.folds)
+    losses = np.empty((len(levels), len(shares)))
+    done = best = 0
+    while done < len(levels):
+        end = len(levels) if whole_path else max(best + PATIENCE + 1, done + solver.stride)
+        stretch = solver.solve(levels[done:end])
+        losses[done:end] = stretch.loss
+        best = int(losses[:end].sum(axis=1).argmin())
+        if best >= done:
+            oof = stretch.oof[best - done].copy()
+        done += len(stretch.loss)
+        if done > best + PATIENCE and _has_risen(losses[best], losses[done - 1], shares):
+            break
+    return Choice(float(path.penalties[best]), losses[best].sum(), oof)
+
+
+def _has_risen(least: Floats, latest: Floats, shares: Floats) -> bool:
+    """Whether the folds' losses rose by 0.4 standard errors of the least, and by 1 of the rise."""
+
+    def standard_error(losses: Floats) -> float:
+        deviations = losses - shares * losses.sum()
+        return math.sqrt(deviations @ deviations * len(shares) / (len(shares) - 1))
+
+    rise = latest - least
+    return bool(rise.sum() > max(0.4 * standard_error(least), standard_error(rise)))

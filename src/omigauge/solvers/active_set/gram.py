@@ -101,7 +101,7 @@ def _descend(
             status = newton.UNCONVERGED
             for _ in range(newton.MAX_STEPS):
                 _factorise(s, xx[k], factor, l2)
-                newton.step(s, factor, l1, l2)
+                newton.step(s, factor, l1, l2, tolerance)
                 _differentiate(s, xx[k], xy[k])
                 if newton.cramped(s):
                     return newton.CRAMPED

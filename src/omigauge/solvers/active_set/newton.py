@@ -15,6 +15,7 @@ import numpy as np
 
 from omigauge.arrays import Floats, Ints
 from omigauge.solvers.active_set import cholesky
+from omigauge.solvers.active_set.simd import aligned
 from omigauge.solvers.compiled import subroutine
 
 # The most rows that join the factor at once.
@@ -58,7 +59,7 @@ def enlarged(sets: ActiveSet) -> ActiveSet:
 
 def _room(fits: int, room: int) -> tuple[Ints, Floats, Floats]:
     members = np.zeros((fits, room), dtype=np.intp)
-    return members, np.empty((fits, room, room)), np.zeros((fits, BATCH, room))
+    return members, aligned((fits, room, room)), aligned((fits, BATCH, room))
 
 
 @subroutine
@@ -141,7 +142,7 @@ def absorb(s: ActiveSet, factor: Floats, l2: float) -> None:
 
 
 @subroutine
-def step(s: ActiveSet, factor: Floats, l1: float, l2: float) -> None:
+def step(s: ActiveSet, factor: Floats, l1: float, l2: float, tolerance: float) -> None:
     """Move to the minimum of the quadratic model, dropping members that reach zero on the way.
 
     The members' gradients follow the model, so for least squares they stay exact.
@@ -149,7 +150,9 @@ def step(s: ActiveSet, factor: Floats, l1: float, l2: float) -> None:
     z, pull, direction, spare = s.rows[0], s.rows[1], s.rows[2], s.rows[3]
     size = s.counts[FACTORED]
     for i in range(size):
-        z[i] = pull[i] = imbalance(s, s.members[i], factor, l1, l2)
+        slope = imbalance(s, s.members[i], factor, l1, l2)
+        # Exact zeros let the first solve skip the members that were already balanced.
+        z[i] = pull[i] = slope if abs(slope) > 1e-3 * tolerance else 0.0
     cholesky.solve_lower(s.root, size, s.rows[:1])
     while True:
         cholesky.solve_upper(s.root, size, z, direction)
@@ -173,3 +176,26 @@ def step(s: ActiveSet, factor: Floats, l1: float, l2: float) -> None:
         for i in range(leaving, size):
             s.members[i], pull[i] = s.members[i + 1], pull[i + 1]
         s.counts[SIZE] = s.counts[FACTORED] = size
+
+
+@subroutine
+def penalty(s: ActiveSet, factor: Floats, l1: float, l2: float) -> float:
+    total = 0.0
+    for i in range(s.counts[SIZE]):
+        j = s.members[i]
+        total += factor[j] * abs(s.coef[j]) * (l1 + l2 * abs(s.coef[j]) / 2)
+    return total
+
+
+@subroutine
+def halve(s: ActiveSet, candidates: Ints, start: Floats) -> None:
+    """Go half way back to the candidates' `start`. Dropped members return, so `renew` must follow."""
+    size = 0
+    for i in range(len(candidates)):
+        j = candidates[i]
+        s.coef[j] = (s.coef[j] + start[i]) / 2
+        s.sign[j] = (s.coef[j] > 0) - (s.coef[j] < 0)
+        if s.coef[j] != 0:
+            s.members[size] = j
+            size += 1
+    s.counts[SIZE] = size
