@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any, TypeVar, get_args, get_type_hints
@@ -22,7 +22,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"write one of {', '.join(known)}" if known else "remove it"
 
 
-def validate(kind: type[T], given: Mapping[str, Any], place: str = "") -> T:
+def validate(kind: Callable[..., T], given: Mapping[str, Any], place: str = "") -> T:
     """`place` is the dotted key of `given` in the study file."""
     _refuse_unknown_keys(kind, given, place)
     try:
@@ -52,7 +52,9 @@ def _adapter(kind: Any) -> Any:
 
 
 @cache
-def _hints(kind: Any) -> dict[str, Any]:
+def _hints(kind: Any) -> dict[str, Any] | None:
+    if not is_dataclass(kind):
+        return None
     hints = get_type_hints(kind)
     return {field.name: hints[field.name] for field in fields(kind)}
 
@@ -62,8 +64,7 @@ def _join(place: str, key: str) -> str:
 
 
 def _refuse_unknown_keys(kind: Any, given: Any, place: str) -> None:
-    if is_dataclass(kind) and isinstance(given, Mapping):
-        hints = _hints(kind)
+    if isinstance(given, Mapping) and (hints := _hints(kind)) is not None:
         for key, value in given.items():
             if key not in hints:
                 raise InputError(f"{_join(place, key)} is not a known key; {suggest(key, hints)}")

@@ -72,8 +72,8 @@ def _pool(store: Store, keys: Sequence[str], replicates: int) -> dict[str, _Pool
         for key, replicate, table in store.scan(some, replicates):
             for i, row in zip(*np.unique(key, return_index=True), strict=True):
                 if i not in names:
-                    labels = table["check"][row].as_py(), table["subject"][row].as_py()
-                    names[i] = list(zip(*labels, strict=True))
+                    texts = table["check"][row].as_py(), table["subject"][row].as_py()
+                    names[i] = list(zip(*texts, strict=True))
             for column in ("terms", "checksums"):
                 for rows, values in by_length(table[column]):
                     for i in np.unique(key[rows]):
@@ -151,8 +151,8 @@ def _of_fits(cell: Cell) -> Iterator[Record]:
     for name, scores in cell.scores.items():
         if scores.stored.any() and (scores.means or name not in optional):
             shares["failed fits"][name] = scores.failures / np.count_nonzero(scores.stored)
-        for flag, share in scores.flags.items():
-            shares.setdefault(FLAG_CHECKS[flag], {})[name] = share.mean
+        for flag, raised in scores.flags.items():
+            shares.setdefault(FLAG_CHECKS[flag], {})[name] = raised.mean
     for check in ("failed fits", *FLAG_CHECKS.values()):
         if by_name := shares.get(check):
             faults = {name: share for name, share in by_name.items() if share}

@@ -11,7 +11,7 @@ from omigauge.analysis.estimates import Estimate, estimate
 from omigauge.arrays import Floats, Mask
 from omigauge.study.store import FLAGS, METRICS, Store
 
-# Rows are read this many at a time, in one order, so that no result depends on how they lie on disk.
+# Rows are read this many at a time and put in order, so no result depends on how they lie on disk.
 ROWS_AT_ONCE = 1_500_000
 VECTORS = ("reliance", "coefficients", "directions")
 DECISIVE = ("r2", "r2_exact", "auc", "concordance")
@@ -37,7 +37,7 @@ class Scores:
 
 def gather(store: Store, keys: Sequence[str], replicates: int, overlap: float) -> dict[str, Scores]:
     step = max(1, ROWS_AT_ONCE // replicates)
-    scores = {}
+    scores: dict[str, Scores] = {}
     for first in range(0, len(keys), step):
         scores |= _gather(store, keys[first : first + step], replicates, overlap)
     return scores

@@ -63,7 +63,8 @@ def compare(
         raise InputError("--margin and --seed must be 0 or above")
     folder = Path(out or default_folder("compare"))
     Folder(folder).check("run")
-    choices = {"strategies": strategies, "clinical": clinical, "stress": stress, "seed": seed}
+    choices: dict[str, Any] = {"strategies": strategies, "clinical": clinical}
+    choices |= {"stress": stress, "seed": seed}
     dataset = load(blocks, outcome, **reading)
     if not quiet:
         from omigauge.render.terminal import show_account

@@ -54,7 +54,7 @@ class Moments:
             read += block.transposed @ w
             spread += (block.own * w) @ w
             bias += block.mean @ w
-        spread += read @ read
+        spread += float(read @ read)
         covariance = read @ self.effects
         corr2 = covariance**2 / (spread * self.variance) if spread else 0.0
         return float(self.variance - 2 * covariance + spread + bias**2), float(corr2)

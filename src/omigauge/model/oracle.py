@@ -168,7 +168,7 @@ def _triangle(matrix: sparse.csr_array) -> Floats:
     r = np.zeros((0, len(used)))
     step = max(2048, 4 * len(used))
     for first in range(0, tall.shape[0], step):
-        r = np.linalg.qr(np.vstack([r, tall[first : first + step].toarray()]), mode="r")
+        r = np.asarray(np.linalg.qr(np.vstack([r, tall[first : first + step].toarray()]), "r"))
     out = np.zeros((len(r), matrix.shape[1]))
     out[:, used] = r
     return out

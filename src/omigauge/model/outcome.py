@@ -57,7 +57,8 @@ class OutcomeModel:
 
     @property
     def linear(self) -> bool:
-        return not any(t.effect for t in (*self.settings.interactions, *self.settings.thresholds))
+        s = self.settings
+        return not any([t.effect for t in s.interactions] + [t.effect for t in s.thresholds])
 
     @property
     def gaussian(self) -> bool:

@@ -5,9 +5,10 @@ so the sums pool over chunks and replicates, and Σ(a − target·b)² gives the
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import inf, sqrt
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from omigauge.arrays import Floats
 from omigauge.memory import per_object
 from omigauge.model import assays
 from omigauge.model.covariance import moments
-from omigauge.model.outcome import REFERENCE_SUBJECTS, OutcomeModel, Outcomes, upper_tail
-from omigauge.model.sampling import BlockSample, Sample, outcome_bins
+from omigauge.model.outcome import REFERENCE_SUBJECTS, OutcomeModel, upper_tail
+from omigauge.model.sampling import BlockSample, Sample, mix, outcome_bins
 from omigauge.model.scenario import BlockModel, Scenario
+from omigauge.model.streams import Streams
 
 # A variance can be estimated with a standard error only if the fourth moment is finite.
 FEWEST_DF = 4
@@ -49,7 +51,7 @@ def _tally(
     return Tally(check, subject, float(target), sums, jump, slack)
 
 
-def _share(check: str, subject: str, target: float, hits: Floats, slack: float = 0.0) -> Tally:
+def _share(check: str, subject: str, target: float, hits: Any, slack: float = 0.0) -> Tally:
     # A share of 0 or 1 has no chance error.
     return _tally(check, subject, target, hits, jump=float(0 < target < 1), slack=slack)
 
@@ -73,7 +75,7 @@ def tallies(scenario: Scenario, sample: Sample) -> list[Tally]:
         )
 
     return [
-        *streams.recall(("tallies", outcome.key), lambda: list(_outcome(outcome, sample.outcomes))),
+        *streams.recall(("tallies", outcome.key), lambda: list(_outcome(outcome, sample))),
         *(tally for block in scenario.blocks.values() for tally in of_block(block)),
         *_pairs(scenario, sample),
     ]
@@ -89,7 +91,9 @@ def held_out_tallies(scenario: Scenario, sample: Sample) -> list[Tally]:
     ]
 
 
-def _outcome(model: OutcomeModel, drawn: Outcomes) -> Iterator[Tally]:
+def _outcome(model: OutcomeModel, sample: Sample) -> Iterator[Tally]:
+    drawn = sample.outcomes
+    yield from _non_linear_terms(model, sample)
     s, y = model.settings, drawn.eta + drawn.noise
     signal = model.variance - model.noise
     if model.variance and _has_variance_error(model):
@@ -107,6 +111,35 @@ def _outcome(model: OutcomeModel, drawn: Outcomes) -> Iterator[Tally]:
         # The cumulative hazard at the observed time has the same mean as the event indicator.
         hazard = drawn.y[:, 0] * np.exp(drawn.eta)
         yield _tally("events less cumulative hazard", "Y", 0, drawn.y[:, 1] - hazard, jump=1)
+
+
+def _non_linear_terms(model: OutcomeModel, sample: Sample) -> Iterator[Tally]:
+    """Each term's effect, as the slope of η on it once the other terms are taken off."""
+    s, factors = model.settings, model.factors
+
+    def values(name: str) -> Floats:
+        return sample.streams.student(("factor", name), factors[name].copies, factors[name].df)
+
+    terms = [
+        (
+            "interaction effect",
+            " × ".join(t.factors),
+            t.effect,
+            np.multiply(*map(values, t.factors)),
+        )
+        for t in s.interactions
+    ]
+    for step in s.thresholds:
+        passes = upper_tail(step.above, factors[step.factor].df)
+        centred = (values(step.factor) > step.above) - passes
+        terms.append(("threshold effect", step.factor, step.effect, centred))
+    if not terms:
+        return
+    rest = sample.outcomes.eta - sum(effect * term.sum(axis=1) for *_, effect, term in terms)
+    rest -= sum(f.effect * values(name).sum(axis=1) for name, f in factors.items())
+    for check, subject, effect, copies in terms:
+        term = copies.sum(axis=1)
+        yield _tally(check, subject, effect, (rest + effect * term) * term, term * term, slack=1e-9)
 
 
 def _has_variance_error(model: OutcomeModel) -> bool:
@@ -130,7 +163,7 @@ def _block(scenario: Scenario, block: BlockModel, sample: Sample) -> Iterator[Ta
     if _light_tailed(scenario, block):
         yield from _variances(block, drawn)
         yield from _with_outcome(scenario, block, sample)
-    yield from _errors(block, drawn)
+    yield from _errors(block, drawn, sample.streams)
     for latent in block.truth.latents:
         if latent.df < inf:
             values = sample.streams.student(latent.name, latent.copies, latent.df)
@@ -197,9 +230,10 @@ def _summaries(scenario: Scenario) -> dict[str, _Summary]:
         weights = block.truth.weights.sum(axis=1)
         weights = weights / np.abs(weights).sum() if weights.any() else np.ones(block.width)
         reading, shared = truth.blocks[name].transposed @ weights, block.error.weights.T @ weights
-        signal = reading @ reading + block.truth.own @ weights**2
+        signal = float(reading @ reading + block.truth.own @ weights**2)
         noise = shared @ shared + block.error.own @ weights**2
-        summaries[name] = _Summary(weights, reading, signal, noise, reading @ truth.effects)
+        covariance = float(reading @ truth.effects)
+        summaries[name] = _Summary(weights, reading, signal, noise, covariance)
     return summaries
 
 
@@ -221,16 +255,18 @@ def _with_outcome(scenario: Scenario, block: BlockModel, sample: Sample) -> Iter
         yield _correlation("outcome noise correlation", name, 0, u, v)
 
 
-def _errors(block: BlockModel, drawn: BlockSample) -> Iterator[Tally]:
+def _errors(block: BlockModel, drawn: BlockSample, streams: Streams) -> Iterator[Tally]:
     s, name, variance = block.settings, block.name, block.error.variance
     if not variance.all():
         return
-    if s.error_df < inf and not block.error.latents:
-        yield from _tails(f"{name} error", drawn.error, np.sqrt(variance), s.error_df)
+    if s.error_df < inf and block.error.own.all():
+        # Only the part of an error that is the feature's own has heavy tails.
+        own = drawn.error - mix(replace(block.error, own=0 * variance), (), inf, streams)
+        yield from _tails(f"{name} error", own, np.sqrt(block.error.own), s.error_df)
     if s.error_df <= FEWEST_DF:
         return
     if variance.min() < variance.max():
-        for label, j in (("least", variance.argmin()), ("most", variance.argmax())):
+        for label, j in (("least", int(variance.argmin())), ("most", int(variance.argmax()))):
             e2, target = drawn.error[:, j] ** 2, variance[j]
             yield _tally("error variance", f"{name}, {label} noisy", target, e2, jump=4 * target)
     if s.module_error:

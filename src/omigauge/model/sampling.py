@@ -79,14 +79,14 @@ def _block(
 
 
 def _truth(block: BlockModel, streams: Streams) -> Floats:
-    return _mix(block.truth, ("private", block.name), inf, streams)
+    return mix(block.truth, ("private", block.name), inf, streams)
 
 
 def _error(block: BlockModel, streams: Streams) -> Floats:
-    return _mix(block.error, ("error", block.name), block.settings.error_df, streams)
+    return mix(block.error, ("error", block.name), block.settings.error_df, streams)
 
 
-def _mix(mixture: Mixture, own: Name, df: float, streams: Streams) -> Floats:
+def mix(mixture: Mixture, own: Name, df: float, streams: Streams) -> Floats:
     width = len(mixture.own)
     if mixture.own.any():
         values = np.sqrt(mixture.own) * streams.student(own, width, df)
@@ -102,14 +102,14 @@ def _mix(mixture: Mixture, own: Name, df: float, streams: Streams) -> Floats:
 
 def outcome_bins(outcomes: Outcomes, count: int) -> Ints:
     """Which of `count` equally likely ranges each subject's outcome lies in."""
-    return np.minimum(special.ndtr(outcomes.rank) * count, count - 1).astype(np.intp)
+    return np.asarray(np.minimum(special.ndtr(outcomes.rank) * count, count - 1), dtype=np.intp)
 
 
 def _batches(scenario: Scenario, block: str, outcomes: Outcomes, streams: Streams) -> Ints:
     """Random, but for the share `confounding` of subjects, whose outcome sets their batch."""
     batches = scenario.batches
     pick, follow = streams.uniform(("batch",) if batches.shared else ("batch", block), 2).T
-    random = (pick * batches.count).astype(np.intp)
+    random = np.asarray(pick * batches.count, dtype=np.intp)
     if streams.part == "test" and batches.new:
         return random
     return np.where(follow < batches.confounding, outcome_bins(outcomes, batches.count), random)

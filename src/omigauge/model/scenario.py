@@ -243,7 +243,7 @@ def _shifts(name: str, block: Block, batches: Batches, width: int, seed: int) ->
 
 
 def _mixture(terms: list[tuple[Latent, Floats, Floats]], own: Floats) -> Mixture:
-    """Each term is a latent, the features that are dealt to its copies in turn, and their weights."""
+    """A term is a latent, the features that are dealt to its copies in turn, and their weights."""
     terms = [term for term in terms if term[2].any()]
     # Sorted by name, so that the order of the study file cannot change a sum's last bit.
     latents = sorted({latent for latent, _, _ in terms}, key=lambda latent: str(latent.name))

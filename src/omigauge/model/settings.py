@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 
 def number(default: Any, **bounds: float) -> Any:
-    return field(default=default, metadata={"allow_inf_nan": False, **bounds})
+    # Squares and products of larger numbers would leave no digits for the rest of the model.
+    limits = {"ge": -1e12, "le": 1e12} | bounds
+    return field(default=default, metadata={"allow_inf_nan": False, **limits})
 
 
 def count(default: Any, **bounds: int) -> Any:
@@ -41,7 +43,7 @@ class Block:
     features: int | None = count(None, ge=0)
     signal: float = number(1.0, ge=0)
     noise: float = number(0.0, ge=0)
-    snr: float | None = field(default=None, metadata={"gt": 0})
+    snr: float | None = field(default=None, metadata={"ge": 1e-12})
     scores: tuple[Score, ...] = ()
     loadings: str | None = None
 

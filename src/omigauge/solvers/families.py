@@ -25,6 +25,7 @@ class Family(ABC):
     name: str
     metric: str  # the score that verdicts use
     classes = False  # whether predictions are probabilities
+    shift_free = False  # whether adding one constant to every `eta` changes nothing
 
     @abstractmethod
     def null(self, y: Floats) -> Floats:
@@ -116,7 +117,7 @@ class Binomial(Family):
 
 class Multinomial(Family):
     name, metric = "multinomial", "auc"
-    classes = True
+    classes = shift_free = True
 
     def null(self, y: Floats) -> Floats:
         return self.link(y.mean(axis=0))
@@ -156,6 +157,7 @@ class Cox(Family):
     """The partial likelihood, with Breslow's handling of ties."""
 
     name, metric = "cox", "concordance"
+    shift_free = True
 
     def null(self, y: Floats) -> Floats:
         return np.zeros(())

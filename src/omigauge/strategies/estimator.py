@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from omigauge.arrays import Floats, Ints
 from omigauge.solvers.families import FAMILIES, Family
 from omigauge.strategies.folds import deal
+from omigauge.strategies.joint import check_blocks
 from omigauge.strategies.problem import Block, Method, Problem, Subjects
 
 DEFAULT_FOLDS = 10
@@ -27,7 +28,7 @@ def _classifies(estimator: "Estimator") -> bool:
     return estimator._family_name() in ("binomial", "multinomial")
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class Estimator(BaseEstimator):
     family: str
     cv: Any
 
@@ -61,16 +62,20 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if cause := family.unfittable(y):
             raise ValueError(cause)
         self._columns = self._locate(getattr(self, "blocks", None), X.shape[1])
+        check_blocks(method, list(self._columns))
         blocks = {name: Block.of(name, X[:, columns]) for name, columns in self._columns.items()}
         folds = self._folds(X, y, family, groups) if self._tunes() else None
         self._fit = fit = method.fit(Problem(blocks, y, family, folds))
         if hasattr(fit, "weights"):
             self.weights_ = dict(zip(blocks, fit.weights.tolist(), strict=True))
+        self._level = 0.0
         if linear := fit.linear:
+            if family.shift_free:  # reported as glmnet does
+                self._level = float(linear.intercept.mean())
             coef = np.zeros((X.shape[1], *linear.intercept.shape))
             for name, columns in self._columns.items():
                 coef[columns] += linear.coefs[name]
-            self.coef_, self.intercept_ = coef.T, linear.intercept[()]
+            self.coef_, self.intercept_ = coef.T, linear.intercept[()] - self._level
             self.penalty_, self.converged_ = linear.penalty, linear.converged
             for setting, value in linear.chosen.items():
                 setattr(self, f"{setting}_", value)
@@ -138,7 +143,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _linear_predictor(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
-        return self._fit.predict(Subjects({b: X[:, c] for b, c in self._columns.items()}))
+        subjects = Subjects({name: X[:, columns] for name, columns in self._columns.items()})
+        return self._fit.predict(subjects) - self._level
 
     def predict(self, X: Any) -> Any:
         """Values, class labels, or for `cox` the log hazard ratio."""

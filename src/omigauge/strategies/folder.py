@@ -1,6 +1,6 @@
 """The folder of CSV files that `simulate` writes and that a command plug-in reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,7 +22,7 @@ def outcome_columns(y: Floats, family: str) -> dict[str, Floats]:
     return {"outcome": FAMILIES[family].strata(y) if FAMILIES[family].classes else y}
 
 
-def append(path: Path, ids: list[str], names: Sequence[str], columns: Sequence[Floats]) -> None:
+def append(path: Path, ids: list[str], names: Sequence[str], columns: Iterable[Floats]) -> None:
     """Add rows to a table, or start it. A missing value is an empty cell."""
     path.parent.mkdir(parents=True, exist_ok=True)
     arrays = [pa.array(ids), *(pa.array(column, from_pandas=True) for column in columns)]

@@ -142,7 +142,7 @@ class Guest:
             for part, blocks in (("train", train), ("test", test)):
                 for block, x in blocks.items():
                     ids[part] = folder.sample_ids(part, range(len(x)))
-                    folder.append(data / part / f"{block}.csv", ids[part], features[block], x.T)  # type: ignore[arg-type]
+                    folder.append(data / part / f"{block}.csv", ids[part], features[block], x.T)
             folder.append(data / "train/outcome.csv", ids["train"], [*outcome], [*outcome.values()])
             (data / "options.json").write_text(json.dumps(options))
             # A file, not a pipe: a process that the command leaves behind would hold a pipe open.

@@ -5,11 +5,12 @@ Each says which learner it becomes when it is given a single block.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from omigauge.arrays import Floats
+from omigauge.errors import InputError
 from omigauge.solvers.tuned import Tuned
 from omigauge.strategies.learners import (
     NOT_SURVIVAL,
@@ -19,17 +20,40 @@ from omigauge.strategies.learners import (
     linear,
     option,
 )
-from omigauge.strategies.problem import FitError, Linear, Method, Problem
+from omigauge.strategies.problem import Linear, Method, Problem
 
 NOT_MULTICLASS = ("gaussian", "binomial", "cox")
 # ipf-lasso doubles or halves a block's penalty factor at most this many times.
 IPF_STEPS = 4
 
 
-def _per_block(problem: Problem, values: float | Sequence[float], name: str) -> Floats:
-    if np.ndim(values) and np.size(values) != len(problem.blocks):
-        raise FitError(f"{name} has {np.size(values)} values for {len(problem.blocks)} blocks")
+def _per_block(problem: Problem, values: float | Sequence[float]) -> Floats:
     return np.broadcast_to(np.asarray(values, dtype=float), len(problem.blocks))
+
+
+def _lists(method: Any) -> dict[str, tuple[float, ...]]:
+    """A method's settings that hold a value for each block."""
+    given = {name: getattr(method, name, None) for name in ("penalty", "factors")}
+    return {name: values for name, values in given.items() if isinstance(values, tuple)}
+
+
+def check_blocks(method: Method, blocks: Sequence[str], place: str = "") -> None:
+    """Refuse settings that do not fit these blocks."""
+    for name, values in _lists(method).items():
+        if len(values) != len(blocks):
+            raise InputError(
+                f"{place}{name} has {len(values)} values for {len(blocks)} blocks; give one each"
+            )
+    order = getattr(method, "order", None)
+    if order is not None and (unlisted := [name for name in blocks if name not in order]):
+        raise InputError(f'{place}order lacks the block "{unlisted[0]}"; list every block')
+
+
+def on_blocks(method: Any, positions: Sequence[int]) -> Any:
+    """The method for some of its blocks: for one block, the learner that it becomes."""
+    kept = {name: tuple(values[i] for i in positions) for name, values in _lists(method).items()}
+    method = replace(method, **kept)
+    return method.single() if len(positions) == 1 else method
 
 
 @dataclass(frozen=True)
@@ -43,15 +67,15 @@ class MultiRidge:
         if self.penalty is not None and not np.all(np.asarray(self.penalty) > 0):
             raise ValueError("penalty must be above 0")
 
-    def single(self, position: int) -> Method:
+    def single(self) -> Method:
         given = self.penalty
-        return Ridge(given[position % len(given)] if isinstance(given, tuple) else given)
+        return Ridge(given[0] if isinstance(given, tuple) else given)
 
     def fit(self, problem: Problem) -> Linear:
         from omigauge.solvers.multi_ridge import fit_multi_ridge
 
         p = problem
-        fixed = None if self.penalty is None else _per_block(p, self.penalty, "penalty")
+        fixed = None if self.penalty is None else _per_block(p, self.penalty)
         tuned, penalties = fit_multi_ridge(
             p.xs, p.y, p.family, p.folds, penalties=fixed, kernel=p.kernel
         )
@@ -72,7 +96,7 @@ class Cooperative:
         if not (rho.size and np.all((rho >= 0) & np.isfinite(rho))):
             raise ValueError("rho must be one or more numbers, each 0 or above")
 
-    def single(self, position: int = 0) -> Lasso:
+    def single(self) -> Lasso:
         return Lasso(self.penalty, whole_path=self.whole_path)
 
     def fit(self, problem: Problem) -> Linear:
@@ -104,9 +128,9 @@ class IPFLasso:
         if self.factors is not None and not (self.factors and min(self.factors) > 0):
             raise ValueError("factors must be a number above 0 for each block")
 
-    def single(self, position: int) -> Method:
+    def single(self) -> Method:
         if self.factors and self.penalty:
-            return Lasso(self.penalty * self.factors[position % len(self.factors)])
+            return Lasso(self.penalty * self.factors[0])
         return Lasso(self.penalty)
 
     def fit(self, problem: Problem) -> Linear:
@@ -116,7 +140,7 @@ class IPFLasso:
             return lasso.path(problem, penalty_factor=np.repeat(factors, problem.widths))
 
         if self.factors is not None:
-            factors = _per_block(problem, self.factors, "factors")
+            factors = _per_block(problem, self.factors)
             return linear(problem, path(factors), factors=factors)
         factors, best = np.ones(count), lasso.remembered_path(problem)
         # Only ratios matter, so with two blocks one factor is enough.
@@ -145,7 +169,7 @@ class PriorityLasso:
     order: tuple[str, ...] | None = None
     penalty: float | None = option(None, gt=0)
 
-    def single(self, position: int = 0) -> Lasso:
+    def single(self) -> Lasso:
         return Lasso(self.penalty)
 
     def fit(self, problem: Problem) -> Linear:
@@ -167,8 +191,6 @@ class PriorityLasso:
         if self.order is None:
             path = self.single().remembered_path
             return sorted(problem.blocks, key=lambda name: path(problem.only([name])).cv_loss)
-        if unlisted := [name for name in problem.blocks if name not in self.order]:
-            raise FitError(f"order does not list the block {unlisted[0]}")
         return sorted(problem.blocks, key=self.order.index)
 
 
@@ -179,7 +201,7 @@ class BlockPLS:
     families: ClassVar[tuple[str, ...]] = NOT_SURVIVAL
     components: int | None = option(None, ge=1)
 
-    def single(self, position: int) -> Method:
+    def single(self) -> Method:
         return PLS(self.components)
 
     def fit(self, problem: Problem) -> Linear:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from omigauge.identity import digest, without_defaults
-from omigauge.strategies.joint import Cooperative, IPFLasso, PriorityLasso
+from omigauge.strategies.joint import Cooperative, IPFLasso, PriorityLasso, check_blocks, on_blocks
 from omigauge.strategies.learners import Lasso, Mean
 from omigauge.strategies.plugins import Plugin
 from omigauge.strategies.problem import Fit, Method, Problem
@@ -62,7 +62,9 @@ class Entry:
     def fit(self, problem: Problem) -> Fit:
         if self.role == "learner":
             return fit_block(problem, self.method, self.blocks[0])
-        return self.method.fit(problem.only(self.blocks))
+        own = problem.only(self.blocks)
+        # A fit on fewer blocks is the same in every cell where those blocks are.
+        return self.method.fit(own) if self.role == "strategy" else own.solve(self.method)
 
 
 def _identity(method: Any) -> Any:
@@ -114,8 +116,8 @@ class Lineup:
             method = replace(method, among=among)
             # One name is one fit, and this one also depends on how many blocks are withheld.
             label += "" if len(blocks) == 1 and among == len(self.blocks) else f"/{among}"
-        elif len(blocks) == 1 and hasattr(method, "single"):
-            method = method.single(self.blocks.index(blocks[0]))
+        elif rule == "joint":
+            method = on_blocks(method, [self.blocks.index(block) for block in blocks])
         role = "alone" if len(blocks) == 1 else "subset"
         return self._add(Entry(label, method, blocks, role, rule, name))
 
@@ -125,8 +127,8 @@ class Lineup:
         if isinstance(method, Concat | Select) or len(self.blocks) == 1:
             return
         for block in blocks:
-            single = method.single(self.blocks.index(block)) if hasattr(method, "single") else None
-            if single not in strategy.learners.values():
+            joint = strategy.rule == "joint" and on_blocks(method, [self.blocks.index(block)])
+            if joint not in strategy.learners.values():
                 yield self._given(strategy, (block,), among)
 
     def compare(self, strategy: Strategy) -> None:
@@ -176,6 +178,7 @@ def lineup(
     """`additions` lists pairs of the blocks to add and the blocks to add them to."""
     made = Lineup(tuple(blocks))
     for strategy in strategies:
+        check_blocks(strategy.method, blocks, f"strategy.{strategy.name}.")
         made.compare(strategy)
         for added, to in additions:
             if {*added, *to} <= set(blocks):

@@ -44,7 +44,8 @@ class Code:
 
 def from_target(target: str, options: dict[str, Any], folder: Path) -> Code:
     place, _, attribute = target.rpartition(":")
-    files, versions = _named_files(list(options.values()), folder), ()
+    files = _named_files(list(options.values()), folder)
+    versions: tuple[str, ...] = ()
     if place.endswith(".py"):
         if not (folder / place).is_file():
             raise InputError(f"there is no file {folder / place}; paths start at the study file")

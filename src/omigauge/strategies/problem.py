@@ -126,6 +126,10 @@ class Fit(Protocol):
     def linear(self) -> "Linear | None":
         """The fit as coefficients, if it is linear in the features."""
 
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it keeps."""
+
 
 @dataclass(frozen=True, eq=False)
 class Linear:
@@ -174,6 +178,8 @@ class Method(Protocol):
         """The outcome families that it can fit."""
 
     def fit(self, problem: "Problem") -> Fit: ...
+
+    def __hash__(self) -> int: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from omigauge.strategies.problem import Problem
 def outcome(y: Floats, family: str) -> Floats:
     """As scikit-learn spells it: values, class numbers, or a structured `event` and `time`."""
     if family == "cox":
-        return np.asarray(np.rec.fromarrays([y[:, 1] > 0, y[:, 0]], names="event,time"))
+        return np.array(list(zip(y[:, 1], y[:, 0], strict=True)), [("event", "?"), ("time", "f8")])
     return FAMILIES[family].strata(y) if FAMILIES[family].classes else y.copy()
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from omigauge.errors import InputError
+from omigauge.errors import InputError, naming
 from omigauge.model.settings import Population, count, number
 from omigauge.study.consistency import resolve
 from omigauge.study.grid import Grid, Level, read_grid
@@ -90,12 +90,10 @@ def load(study: StudyLike, *, folder: Path | None = None, **changes: Any) -> Stu
     else:
         path = _locate(os.fspath(study))
         name, origin, base, document = path.stem, os.fspath(study), path.parent, read_document(path)
-    try:
+    with naming(origin):
         document = copy.deepcopy(document) | _plain(changes)
         base = (folder or base).resolve()
         return Study(name, base, document, *_expand(document, base), origin)
-    except InputError as error:
-        raise InputError(f"{origin}: {error}" if origin else str(error)) from None
 
 
 def _plain(settings: Mapping[str, Any]) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from omigauge.errors import naming
 from omigauge.identity import digest
 from omigauge.memory import BUDGET, Memory
 from omigauge.strategies.lineup import Entry, Lineup, Strategy, lineup
@@ -118,8 +119,9 @@ def study_job(
         source, s = source_of(cell), cell.settings
         if (key := digest(s.strategy, source.blocks, source.family.name)) not in lineups:
             roster = Roster(s.strategy, study.folder, plugins or {})
-            strategies = roster.strategies(s.strategies, source.family.name)
-            lineups[key] = lineup(strategies, source.blocks, additions)
+            with naming(study.origin):
+                strategies = roster.strategies(s.strategies, source.family.name)
+                lineups[key] = lineup(strategies, source.blocks, additions)
         cells.append(Arm(cell.labels, source, lineups[key]))
     return Job(cells)
 

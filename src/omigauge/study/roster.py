@@ -1,11 +1,11 @@
 """Turn the names in `strategies`, and the [strategy.NAME] tables, into methods."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from omigauge.errors import InputError
+from omigauge.errors import InputError, naming
 from omigauge.strategies import plugin_code
 from omigauge.strategies.catalogue import JOINT, LEARNERS, RULES
 from omigauge.strategies.learners import option
@@ -55,7 +55,6 @@ class Roster:
     tables: Mapping[str, Mapping[str, Any]]
     folder: Path
     objects: Mapping[str, Any]  # plug-ins from the Python API
-    _probed: dict[str, Plugin] = field(default_factory=dict)
 
     def strategies(self, names: Sequence[str], family: str) -> list[Strategy]:
         check_names("strategy", [*self.tables, *self.objects], "strategy")
@@ -89,19 +88,20 @@ class Roster:
             if rule not in RULES:
                 raise InputError(f'strategies: "{name}" has no known rule; {suggest(rule, RULES)}')
             method = self._learner(learner, name)
-            kind = _SharedOptions if RULES[rule] is Shared else _NoOptions
+            kind: Any = _SharedOptions if RULES[rule] is Shared else _NoOptions
             options = vars(validate(kind, self.tables.get(rule, {}), f"strategy.{rule}"))
             return Strategy(called, RULES[rule](method, **options), rule, {learner: method})
         built_in, options = self._built_in(name)
         if built_in in JOINT:
             kind, matched = JOINT[built_in]
-            joint = validate(kind, options, f"strategy.{name}")
+            joint: Method = validate(kind, options, f"strategy.{name}")
             return Strategy(name, joint, "joint", {matched: self._learner(matched, name)})
         if built_in and ":" in built_in:
             if options:
+                rule, _, learner = built_in.partition(":")
                 raise InputError(
                     f"strategy.{name}.{next(iter(options))}: a rule takes its learner's options; "
-                    f'set use = "{built_in.partition(":")[2]}" and list "{built_in.partition(":")[0]}:{name}"'
+                    f'set use = "{learner}" and list "{rule}:{name}"'
                 )
             return self._strategy(built_in, name)
         method = self._learner(name, name)
@@ -126,7 +126,7 @@ class Roster:
     def _learner(self, name: str, within: str) -> Method:
         built_in, options = self._built_in(name)
         if built_in in LEARNERS:
-            method: Method = validate(LEARNERS[built_in], options, f"strategy.{name}")  # type: ignore[arg-type]
+            method: Method = validate(LEARNERS[built_in], options, f"strategy.{name}")
             return method
         if built_in:
             raise InputError(
@@ -150,7 +150,7 @@ class Roster:
     def _plugin(self, name: str) -> Plugin:
         given = self._declaration(name)
         options = {k: v for k, v in self.tables.get(name, {}).items() if not hasattr(given, k)}
-        try:
+        with naming(f"strategy.{name}"):
             if name in self.objects:
                 code = plugin_code.from_object(self.objects[name], options, self.folder)
             elif given.use and given.command:
@@ -164,8 +164,4 @@ class Roster:
                     'use must be "file.py:object", "package.module:object" or a built-in; '
                     + suggest(given.use or "", [*LEARNERS, *JOINT])
                 )
-            if (key := f"{code.key}{given.timeout}") not in self._probed:
-                self._probed[key] = Plugin.of(code, given.timeout)
-        except InputError as error:
-            raise InputError(f"strategy.{name}: {error}") from None
-        return self._probed[key]
+            return Plugin.of(code, given.timeout)

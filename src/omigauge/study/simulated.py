@@ -190,7 +190,7 @@ class _Inspection:
         for tally in tallies:
             name, sums = (tally.check, tally.subject), tally.sums
             if name in self._tallies:
-                sums = tuple(np.add(sums, self._tallies[name][1]).tolist())  # type: ignore[assignment]
+                sums = tuple(np.add(sums, self._tallies[name][1]).tolist())
             self._tallies[name] = tally, sums
 
     def row(self) -> dict[str, Any]:

@@ -91,7 +91,7 @@ class Store:
     def scan(
         self, keys: Sequence[str], replicates: int, columns: Sequence[str] | None = None
     ) -> Iterator[tuple[Ints, Ints, pa.Table]]:
-        """File by file, the rows with these keys: each one's position in `keys`, and its replicate."""
+        """File by file, the rows with these keys, with their places in `keys` and replicates."""
         wanted = pa.array(keys, pa.string())
         for path in self._files():
             if (heads := self._read(path, ["key", "replicate"])) is None:

@@ -1,0 +1,247 @@
+import os
+import shutil
+import sys
+import textwrap
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import tomli_w
+from pytest import approx  # noqa: PT013
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from studies import command, pick, run, two_blocks
+
+import omigauge
+
+METHODS = """
+import os, subprocess, sys, time
+import numpy as np
+import pandas as pd
+
+def ols(train, y, test):
+    a, b = (np.c_[np.ones(len(x)), x] for x in (pd.concat(p, axis=1) for p in (train, test)))
+    return b @ np.linalg.lstsq(a, y)[0]
+
+def logged(train, y, test, seed, log):
+    with open(log, "a") as file:
+        print(seed, "+".join(train), len(next(iter(test.values()))), file=file)
+    print("noise on standard output")
+    return ols(train, y, test)
+
+def vandal(train, y, test):
+    predictions = ols(train, y, test)
+    for frame in (*train.values(), *test.values(), y):
+        frame.iloc[:] = 0.0
+    return predictions
+
+def raises(train, y, test):
+    raise ZeroDivisionError("=no good")
+
+def hangs(train, y, test, log):
+    with open(log, "a") as file:
+        print(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"]).pid, file=file)
+    time.sleep(99)
+
+def dies(train, y, test):
+    os._exit(3)
+
+def exits(train, y, test):
+    sys.exit(4)
+
+def nan(train, y, test):
+    return ols(train, y, test) * np.nan
+
+def text(train, y, test):
+    return ["high"] * len(ols(train, y, test))
+
+def short(train, y, test):
+    return ols(train, y, test)[1:]
+
+def none(train, y, test):
+    pass
+
+def needs_two(train, y, test):
+    assert len(train) > 1
+    return ols(train, y, test)
+
+def flaky(train, y, test):
+    if os.path.exists("broken") and y.mean() > 0:
+        raise OSError("not today")
+    return ols(train, y, test)
+"""
+
+
+def study_file(folder, tables, strategies=None, **settings):
+    (folder / "methods.py").write_text(METHODS)
+    study = two_blocks(
+        strategies=strategies or [*tables, "concat:ols"], strategy=tables, **settings
+    )
+    (folder / "study.toml").write_text(tomli_w.dumps(study))
+    return folder / "study.toml"
+
+
+def use(name, **options):
+    return {name: {"use": f"methods.py:{name}", **options}}
+
+
+def mse(result, strategy):
+    return result.rows().query("strategy == @strategy").mse.to_numpy()
+
+
+def test_every_kind_of_plug_in_scores_as_the_built_in_that_it_copies(tmp_path):
+    (tmp_path / "script.py").write_text(
+        textwrap.dedent("""
+        import json, pathlib, sys
+        import pandas as pd
+        from methods import ols
+        folder = pathlib.Path(sys.argv[1])
+        options = json.loads((folder / "options.json").read_text())
+        assert options["colour"] == "red; rm x" and not (folder / "test/outcome.csv").exists()
+        read = lambda part, name: pd.read_csv(folder / part / f"{name}.csv", index_col=0)
+        train, test = ({b: read(part, b) for b in options["blocks"]} for part in ("train", "test"))
+        values = ols(train, read("train", "outcome").outcome, test)
+        pd.Series(values, test[options["blocks"][0]].index)[::-1].to_csv("predictions.csv")
+        """)
+    )
+    tables = {
+        "function": {"use": "methods.py:ols"},
+        "module": {"use": "methods:ols"},
+        "estimator": {"use": "sklearn.linear_model:LinearRegression", "fit_intercept": True},
+        "script": {"command": [sys.executable, "script.py"], "colour": "red; rm x"},
+    }
+    stacked = ["stack:estimator", "stack:function", "shared:estimator"]
+    names = [*tables, *stacked, "concat:ols", "stack:ols", "shared:ols"]
+    path = study_file(tmp_path, tables, names, replicates=1)
+    result = run(path, tmp_path / "out", plugins={"object": LinearRegression()})
+    assert result.failures.empty
+    for name in (*tables, "object"):
+        assert mse(result, name) == approx(mse(result, "concat:ols"))
+        assert mse(result, f"a:{name}") == approx(mse(result, "a:ols"))
+        reliance = result.reliance.set_index("strategy")["mean"]
+        assert list(reliance[name]) == approx(list(reliance["concat:ols"]))
+    for name in stacked:
+        assert mse(result, name) == approx(mse(result, f"{name.split(':')[0]}:ols"))
+
+
+def test_each_fit_is_one_call_with_a_seed_of_its_own(tmp_path):
+    run(study_file(tmp_path, use("logged", log="calls")), tmp_path / "out")
+    calls = pd.read_csv(tmp_path / "calls", sep=" ", names=["seed", "blocks", "rows"])
+    assert calls.value_counts(["blocks", "rows"]).to_dict() == {
+        ("a+b", 300): 4,  # the held-out rows, and again with each block shuffled
+        ("a", 100): 4,
+        ("b", 100): 4,
+    }
+    assert calls.seed.is_unique
+
+
+def test_a_bad_plug_in_gives_failed_rows_with_the_cause_and_harms_no_other(tmp_path):
+    causes = {
+        "raises": "ZeroDivisionError: =no good",
+        "hangs": "timed out after 0.5 s",
+        "dies": "exited its process with status 3",
+        "exits": "SystemExit: 4",
+        "nan": "NaN",
+        "text": "not numbers: found 'high'",
+        "short": "wrong length",
+        "none": "not numbers",
+    }
+    tables = {name: use(name)[name] for name in ["vandal", *causes, "ols"]}
+    tables |= use("hangs", timeout=0.5, log="children")
+    tables["mine"] = tables.pop("ols")
+    before = set(psutil.Process().children(recursive=True))
+    result = run(study_file(tmp_path, tables, replicates=1), tmp_path / "out")
+    for name, cause in causes.items():
+        assert cause in pick(result.failures, strategy=name).error
+        assert pick(result.verdicts, strategy=name)[["verdict", "failed"]].tolist() == [
+            "unclear",
+            1,
+        ]
+    clean = run(two_blocks(strategies=["concat:ols"], replicates=1), tmp_path / "clean")
+    for name in ("vandal", "mine", "concat:ols"):
+        assert mse(result, name) == approx(mse(clean, "concat:ols"))
+    assert set(psutil.Process().children(recursive=True)) <= before
+    for pid in map(int, (tmp_path / "children").read_text().split()):
+        assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ({"use": "nowhere.py:f"}, "there is no file"),
+        ({"use": "methods.py:absent"}, "cannot be imported.*absent"),
+        ({"use": "no_such_package.x:f"}, "cannot be imported.*no_such_package"),
+        ({"use": "methods.py:ols", "depth": 3}, "cannot be called.*depth"),
+        ({"command": ["no-such-program"]}, "not on the PATH"),
+    ],
+)
+def test_a_plug_in_that_cannot_run_stops_the_run_before_it_starts(table, message, tmp_path):
+    with pytest.raises(omigauge.InputError, match=f"strategy.mine: .*{message}"):
+        run(study_file(tmp_path, {"mine": table}), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_learner_serves_as_baseline_for_a_method_that_needs_two_blocks(tmp_path):
+    result = run(
+        study_file(tmp_path, use("needs_two", learner="ridge"), replicates=20), tmp_path / "out"
+    )
+    row = pick(result.verdicts, strategy="needs_two")
+    assert (row.baseline, row.verdict) == ("a:ridge", "gains")
+    assert result.checks.passed.all()
+
+
+def test_editing_a_plug_in_or_its_helper_refits_only_its_own_rows(tmp_path, capsys):
+    (tmp_path / "mine.py").write_text("from methods import ols")
+    path = study_file(tmp_path, {"mine": {"use": "mine.py:ols"}})
+    run(path, tmp_path / "out")
+    for name in ("mine.py", "methods.py"):
+        (tmp_path / name).write_text((tmp_path / name).read_text() + "\n# edited")
+        run(path, tmp_path / "out", quiet=False)
+        assert "16 stored, 12 to do" in capsys.readouterr().err
+
+
+def test_a_failed_fit_is_replayed_with_its_traceback_and_refitted_only_on_request(tmp_path, capsys):
+    path, out = study_file(tmp_path, use("flaky")), tmp_path / "out"
+    (tmp_path / "broken").touch()
+    failures = run(path, out).failures
+    assert 0 < failures.failed.sum() < 12
+    replayed = command(*failures.replay[0].split()[1:])
+    assert replayed.returncode == 1
+    assert 'methods.py", line' in replayed.stderr
+    assert "OSError: not today" in replayed.stderr
+    (tmp_path / "broken").unlink()
+    assert run(path, out).failures.equals(failures)
+    assert run(path, out, retry_failed=True, quiet=False).failures.empty
+    assert f"{failures.failed.sum()} to do" in capsys.readouterr().err
+    assert (
+        omigauge.replay(out, strategy="flaky", replicate=2).mse[0]
+        == mse(run(path, out), "flaky")[2]
+    )
+
+
+def test_plug_ins_fit_classes_and_survival(tmp_path):
+    def risk(train, y, test):
+        assert list(y) == ["time", "event"]
+        return sum(frame.mean(axis=1) for frame in test.values())
+
+    binary = two_blocks(outcome={"type": "binary"}, strategies=["stack:logistic"])
+    result = run(binary, tmp_path / "binary", plugins={"logistic": LogisticRegression()})
+    assert pick(result.summary, strategy="stack:logistic", metric="auc")["mean"] > 0.7
+    result = run(two_blocks(outcome={"type": "survival"}), tmp_path / "cox", plugins={"risk": risk})
+    assert pick(result.summary, strategy="risk", metric="concordance")["mean"] > 0.65
+    with pytest.raises(omigauge.InputError, match="cannot fit a continuous outcome"):
+        run(two_blocks(), tmp_path / "no", plugins={"logistic": LogisticRegression()})
+
+
+@pytest.mark.parametrize("kind", ["estimator", "function", "r"])
+def test_the_examples_run(kind, tmp_path):
+    if kind == "r" and not shutil.which("Rscript"):
+        assert not os.environ.get("CI"), "CI must run the R example"
+        pytest.skip("needs Rscript with glmnet")
+    study = omigauge.init(f"plugin-{kind}", tmp_path)
+    study.write_text(study.read_text().replace("[0.5, 8]", "[0.5]"))
+    result = run(study, tmp_path / "out", replicates=1)
+    assert result.failures.empty
+    own = result.summary.query("metric == 'r2'")["mean"].to_numpy()
+    assert np.isfinite(own).all()
+    assert own[0] > 0.15

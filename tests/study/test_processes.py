@@ -1,0 +1,225 @@
+"""Runs as real processes, which are killed, stopped and starved."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+import tomli_w
+from pandas.testing import assert_frame_equal
+from studies import COMMAND, command, run, two_blocks
+
+import omigauge
+from omigauge.study import executors
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+STUDY = two_blocks({"noise": "x"}, grid={"x": [0.25, 1, 4]}, replicates=300)
+# The command as it is, but saving often and drawing no report, so that the tests are short.
+EAGER = """
+import omigauge.study.runner, omigauge.api.execution, omigauge.cli
+omigauge.study.runner.SAVE_SECONDS = 0.01
+omigauge.study.runner.TASK_SECONDS = 0
+omigauge.api.execution.publish = lambda *arguments, **options: None
+omigauge.cli.main()
+"""
+
+
+def stored(folder):
+    return [
+        pd.read_parquet(folder / name).sort_values(["key", "replicate"], ignore_index=True)
+        for name in ("rows", "checks")
+    ]
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    run(STUDY, folder)
+    return stored(folder)
+
+
+def assert_same_rows(folder, expected):
+    for found, wanted in zip(stored(folder), expected, strict=True):
+        assert_frame_equal(found, wanted, check_exact=True)
+
+
+def start(folder, *options, program=(sys.executable, "-c", EAGER)):
+    (folder / "study.toml").write_text(tomli_w.dumps(STUDY))
+    arguments = [*program, "run", "study.toml", "--out", "out", *options]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(arguments, cwd=folder, start_new_session=True, **pipes)
+
+
+def files(folder):
+    return set((folder / "out/rows").glob("*.parquet"))
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def gone(processes):
+    def alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(alive, processes))
+
+
+def test_after_twenty_kills_the_same_command_ends_with_the_rows_of_an_unbroken_run(
+    tmp_path, unbroken
+):
+    rng = np.random.default_rng(0)
+    for kill in range(20):
+        before = files(tmp_path)
+        with start(tmp_path, "--jobs", "2" if kill % 7 == 3 else "1") as process:
+            if kill % 4:  # while it fits and saves; otherwise while it starts
+                wait_for(lambda before=before: files(tmp_path) - before)
+            time.sleep(rng.uniform(0, 0.06 if kill % 4 else 0.8))
+            workers = psutil.Process(process.pid).children(recursive=True)
+            process.kill()
+        assert process.returncode == -signal.SIGKILL
+        assert before <= files(tmp_path)
+        wait_for(lambda workers=workers: gone(workers))
+    with start(tmp_path, "--jobs", "1") as process:
+        assert " 0 stored" not in process.communicate()[1]
+    assert process.returncode == 0
+    assert_same_rows(tmp_path / "out", unbroken)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_what_is_done_and_says_how_to_go_on(number, tmp_path):
+    with start(tmp_path, "--jobs", "2", "--replicates", "100000", program=COMMAND) as process:
+        while " left" not in process.stderr.readline():
+            assert process.poll() is None
+        second = command("run", "study.toml", "--out", "out", cwd=tmp_path)
+        assert (second.returncode, "in use by another run" in second.stderr) == (2, True)
+        workers = psutil.Process(process.pid).children(recursive=True)
+        os.killpg(process.pid, number)  # as a terminal or a batch system does
+        said = process.communicate()[1]
+    assert process.returncode == 130
+    assert "run the same command again" in said
+    assert "Traceback" not in said
+    wait_for(lambda: gone(workers))
+    about = omigauge.report(tmp_path / "out").about
+    assert 0 < about.missing < about.fits
+    assert "partial" in (tmp_path / "out/report.html").read_text().lower()
+
+
+def test_a_killed_worker_is_replaced(tmp_path, unbroken):
+    with start(tmp_path, "--jobs", "2") as process:
+        wait_for(lambda: files(tmp_path))
+        children = psutil.Process(process.pid).children()
+        max(children, key=lambda child: child.cpu_times().user).kill()
+        process.communicate()
+    assert process.returncode == 0
+    assert_same_rows(tmp_path / "out", unbroken)
+
+
+def test_a_fit_that_kills_its_worker_becomes_a_failed_row(tmp_path, monkeypatch):
+    (tmp_path / "deadly.py").write_text(
+        "import dataclasses, os\n"
+        "@dataclasses.dataclass(frozen=True)\n"
+        "class Deadly:\n"
+        "    families = ('gaussian',)\n"
+        "    def single(self): return Ridge()\n"
+        "    def fit(self, problem): os._exit(9)\n"
+        "from omigauge.strategies.learners import Ridge\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    from deadly import Deadly
+
+    monkeypatch.setitem(omigauge.strategies.catalogue.JOINT, "multi-ridge", (Deadly, "ridge"))
+    result = run(two_blocks(strategies=["multi-ridge"], replicates=2), tmp_path / "out", jobs=2)
+    assert result.failures[["strategy", "failed"]].to_numpy().tolist() == [["multi-ridge", 2]]
+    assert "killed its worker" in result.failures.error[0]
+    assert result.about.missing == 0
+
+
+def test_a_full_disk_is_a_clear_error_with_the_store_intact(tmp_path, unbroken):
+    run(STUDY, tmp_path / "out", replicates=5)
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))\n"
+    program = [sys.executable, "-B", "-c", f"{limit}import omigauge.cli; omigauge.cli.main()"]
+    with start(tmp_path, "--jobs", "1", program=program) as process:
+        said = process.communicate()[1]
+    assert process.returncode == 1
+    assert "Error: cannot write" in said
+    assert "Traceback" not in said
+    assert len(stored(tmp_path / "out")[0]) >= 5 * 3 * 7
+    run(STUDY, tmp_path / "out")
+    assert_same_rows(tmp_path / "out", unbroken)
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", silence_logs=50, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_a_cluster_gives_the_local_rows_though_a_worker_is_killed(client, tmp_path, unbroken):
+    victim = next(iter(client.run(os.getpid).values()))
+
+    def kill():
+        wait_for(lambda: any(client.processing().values()))
+        time.sleep(0.3)
+        os.kill(victim, signal.SIGKILL)
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    run(STUDY, tmp_path, scheduler=client.scheduler.address)
+    killer.join()
+    assert victim not in client.run(os.getpid).values()
+    assert_same_rows(tmp_path, unbroken)
+
+
+def test_a_plug_in_reaches_workers_that_cannot_see_its_files(client, tmp_path, monkeypatch):
+    study = omigauge.init("plugin-function", tmp_path / "study")
+    local = run(study, tmp_path / "local", replicates=2).rows()
+    connect = executors.Cluster.__init__
+
+    def without_the_files(*arguments):
+        (tmp_path / "study").rename(tmp_path / "hidden")
+        connect(*arguments)
+
+    monkeypatch.setattr(executors.Cluster, "__init__", without_the_files)
+    assert_frame_equal(run(study, tmp_path / "far", replicates=2, scheduler=client).rows(), local)
+
+
+def test_a_worker_of_another_numerical_version_is_refused(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(executors, "NUMERICAL_VERSION", 0)
+    with pytest.raises(omigauge.InputError, match="numerical version 1, and this process has 0"):
+        run(STUDY, tmp_path / "out", scheduler=client)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("as_file", [True, False])
+def test_workers_start_from_an_unguarded_script_and_from_a_session_with_no_file(as_file, tmp_path):
+    script = (
+        "import multiprocessing, omigauge\n"
+        "multiprocessing.set_start_method('spawn')\n"
+        "def first(train, y, test): return next(iter(test.values())).iloc[:, 0]\n"
+        "result = omigauge.run('redundancy', replicates=2, jobs=2, report=False, "
+        "plugins={'first': first})\n"
+        "print(result.about.missing, len(result.failures))\n"
+    )
+    (tmp_path / "script.py").write_text(script)
+    arguments = [sys.executable, "script.py" if as_file else "-"]
+    done = subprocess.run(arguments, cwd=tmp_path, input=script, capture_output=True, text=True)
+    assert done.stdout == "0 0\n", done.stderr
