@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import timing
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
@@ -58,14 +59,7 @@ def draw(n, p, family):
     return x, y, rng.permutation(n) % 10
 
 
-def seconds(call):
-    """The median of at least three calls, and of as many as fit in a third of a second."""
-    spent = []
-    while len(spent) < 3 or sum(spent) < 0.3:
-        start = time.process_time()
-        call()
-        spent.append(time.process_time() - start)
-    return float(np.median(spent))
+seconds = partial(timing.seconds, clock=time.process_time)
 
 
 def glmnet_seconds(x, y, folds, family, cap):

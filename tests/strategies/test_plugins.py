@@ -39,8 +39,9 @@ def raises(train, y, test):
     raise ZeroDivisionError("=no good")
 
 def hangs(train, y, test, log):
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"])
     with open(log, "a") as file:
-        print(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"]).pid, file=file)
+        print(child.pid, file=file)
     time.sleep(99)
 
 def dies(train, y, test):

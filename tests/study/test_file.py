@@ -88,7 +88,7 @@ MISTAKES = [
     (two_blocks({"features": 10**6}, n_train=10**6), "GB of memory, and the limit"),
     (two_blocks(blocks={f"b{i}": block() for i in range(51)}), "51 blocks, and the limit is 50"),
     (
-        two_blocks({"noise": "x"}, {"noise": "y"}, grid=dict.fromkeys("xy", list(range(1000)))),
+        two_blocks({"noise": "x"}, {"noise": "y"}, grid={k: [*range(1000)] for k in "xy"}),
         "1,000,000 cells, and the limit is 50,000",
     ),
 ]

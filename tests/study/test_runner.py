@@ -162,7 +162,7 @@ def test_a_newer_format_is_refused(tmp_path):
     manifest = json.loads((tmp_path / "manifest.json").read_text()) | {"format_version": 99}
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     for call in (omigauge.report, lambda out: run(SMALL, out)):
-        with pytest.raises(omigauge.InputError, match="format version 99.*upgrade"):
+        with pytest.raises(omigauge.InputError, match=r"format version 99.*upgrade"):
             call(tmp_path)
 
 
