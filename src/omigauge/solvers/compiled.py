@@ -39,6 +39,11 @@ def subroutine(function: Function) -> Function:
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """A subroutine so short that passing it arrays would cost as much as its work."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
 @cache
 def _checksum(folder: Path) -> int:
     return zlib.crc32(b"".join(file.read_bytes() for file in sorted(folder.glob("*.py"))))

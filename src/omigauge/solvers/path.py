@@ -17,7 +17,9 @@ PENALTIES = 100
 # Optimality conditions hold to these fractions of the penalty: in the returned fit and wherever
 # Newton steps are exact, and in the other fits along the path. FLOOR is for penalties near zero.
 TIGHT, LOOSE, FLOOR = 1e-7, 1e-3, 1e-10
-PATIENCE = 10
+# The search goes at least this far past the minimum, and this far down the path: with a weak signal
+# spread over many features, the loss often rises before it falls.
+PATIENCE, FEWEST = 10, 26
 
 FOLDS, ALL_ROWS = slice(0, -1), slice(-1, None)
 
@@ -174,7 +176,7 @@ def _search(solver: Solver, path: Path, task: Task, whole_path: bool) -> Choice:
     losses = np.empty((len(levels), len(shares)))
     done = best = 0
     while done < len(levels):
-        end = len(levels) if whole_path else max(best + PATIENCE + 1, done + solver.stride)
+        end = len(levels) if whole_path else max(best + PATIENCE + 1, done + solver.stride, FEWEST)
         stretch = solver.solve(levels[done:end])
         losses[done:end] = stretch.loss
         best = int(losses[:end].sum(axis=1).argmin())

@@ -1,8 +1,7 @@
 """Any family and any width: each fit works on a shortlist of columns.
 
-After the fits have converged on their shortlists, one single-precision product gives the gradient
-of every feature in every fit. It shows whether a shortlist missed a feature, and picks the next
-shortlists. No coefficient is ever computed in single precision.
+At each penalty, every fit is solved on its shortlist, and then all are screened together. Those
+whose shortlist missed a feature go round again.
 """
 
 from typing import NamedTuple
@@ -14,16 +13,13 @@ from omigauge.solvers.active_set import likelihood, loss, newton, screen
 from omigauge.solvers.active_set.likelihood import Link
 from omigauge.solvers.active_set.loss import Design
 from omigauge.solvers.active_set.newton import FACTORED, SIZE, WASTED, ActiveSet
-from omigauge.solvers.active_set.screen import Panels
+from omigauge.solvers.active_set.panels import panels_of
+from omigauge.solvers.active_set.screen import Screen
 from omigauge.solvers.active_set.simd import aligned
 from omigauge.solvers.active_set.task import Stretch, Task
-from omigauge.solvers.active_set.vectors import copy, dot
+from omigauge.solvers.active_set.vectors import copy
 from omigauge.solvers.compiled import kernel, subroutine
 
-# A shortlist allows for gradients that gain on the penalty this many times as fast as it falls.
-REACH = 2.0
-# A gradient this close to the penalty is beyond single precision to judge.
-DOUBT = 1e-3
 MAX_HALVINGS = 60
 
 
@@ -40,17 +36,6 @@ class Fits(NamedTuple):
     start: Floats  # (coordinates,): scratch space for the coefficients before a step
 
 
-class Lists(NamedTuple):
-    """The screen and the shortlists. A row is a fit and a class."""
-
-    residual: Floats  # (rows, blocks, n), single precision
-    gradient: Floats  # (rows, p + PANEL), single precision
-    factor: Floats  # (p + 1,), single precision
-    listed: Mask  # (rows, p + 1)
-    stale: Ints  # (rows,): scratch space for the rows to screen again
-    shortlist: Ints  # (coordinates,): of the fit being solved
-
-
 class Columns:
     """What the fits of one task share."""
 
@@ -58,7 +43,7 @@ class Columns:
         self.task = task
         self.link = likelihood.link_of(task.family, task.y)
         self.design = loss.design_of(task)
-        self.panels = screen.panels_of(task.x, task.widths)
+        self.panels = panels_of(task.x, task.widths)
         self.factor = np.tile(np.append(task.factor, 0.0), task.offset.shape[1])
 
     def solver(self, fits: slice, rho: float) -> "ColumnSolver":
@@ -72,10 +57,10 @@ class ColumnSolver:
 
     def __init__(self, columns: Columns, fits: slice, rho: float) -> None:
         task = columns.task
-        self.columns, self.rho, self.l1 = columns, float(rho), np.inf
+        self.columns, self.rho = columns, float(rho)
         weights = task.training[fits]
         (count, n), p, classes = weights.shape, task.x.shape[1], task.offset.shape[1]
-        rows, blocks, coordinates = count * classes, len(task.widths), len(columns.factor)
+        blocks, coordinates = len(task.widths), len(columns.factor)
         self.sets = newton.empty(count, coordinates)
         self.fits = Fits(
             weights=weights,
@@ -87,14 +72,7 @@ class ColumnSolver:
             status=np.zeros(count, dtype=np.intp),
             start=np.empty(coordinates),
         )
-        self.lists = Lists(
-            residual=np.empty((rows, blocks, n), dtype=np.float32),
-            gradient=np.zeros((rows, p + screen.PANEL), dtype=np.float32),
-            factor=columns.factor[: p + 1].astype(np.float32),
-            listed=np.zeros((rows, p + 1), dtype=bool),
-            stale=np.empty(rows, dtype=np.intp),
-            shortlist=np.empty(coordinates, dtype=np.intp),
-        )
+        self.screen = screen.empty(columns.panels, columns.factor[: p + 1], count, classes, blocks)
 
     def solve(self, levels: Floats) -> Stretch:
         columns, task = self.columns, self.columns.task
@@ -103,17 +81,15 @@ class ColumnSolver:
         at = 0
         while True:
             at += _descend(
-                self.sets, self.fits, self.lists, columns.design, columns.link, columns.panels,
-                columns.factor, task.weights, task.folds, self.rho,
-                levels[at - 1, 0] if at else self.l1, levels[at:], held_out[at:], oof[at:],
+                self.sets, self.fits, self.screen, columns.design, columns.link, columns.factor,
+                task.weights, task.folds, self.rho, levels[at:], held_out[at:], oof[at:],
             )  # fmt: skip
             if at == len(levels):
-                self.l1 = levels[-1, 0]
                 return Stretch(held_out, oof, not self.fits.status.any())
             self.sets = newton.enlarged(self.sets)
 
     def coefficients(self) -> tuple[Floats, Floats]:
-        coef = self.sets.coef.reshape(len(self.fits.value), -1, len(self.lists.factor))
+        coef = self.sets.coef.reshape(len(self.fits.value), -1, len(self.screen.factor))
         return coef[:, :, :-1].transpose(0, 2, 1), coef[:, :, -1]
 
     def gradient(self) -> Floats:
@@ -128,15 +104,13 @@ class ColumnSolver:
 def _descend(
     sets: ActiveSet,
     fits: Fits,
-    lists: Lists,
+    lists: Screen,
     d: Design,
     link: Link | None,
-    panels: Panels,
     factor: Floats,
     weights: Floats,
     folds: Ints,
     rho: float,
-    previous: float,
     levels: Floats,
     held_out: Floats,
     oof: Floats,
@@ -144,13 +118,14 @@ def _descend(
     """Solve every fit at each level, and return how many were done before a fit ran out of room."""
     for level in range(len(levels)):
         l1, l2, tolerance = levels[level, 0], levels[level, 1], levels[level, 2]
-        bar = l1 - max(REACH * (min(previous, 2 * l1) - l1), 2 * DOUBT * l1)
-        while True:
+        screen.forecast(lists, l1)
+        again = True
+        while again:
             for k in range(len(fits.pending)):
                 if not fits.pending[k]:
                     continue
                 s = newton.of_fit(sets, k)
-                shortlist = lists.shortlist[: _shortlist(lists, k, s, bar)]
+                shortlist = lists.shortlist[: screen.shortlist(lists, k, s.sign, s.gradient)]
                 loss.fetch(d, shortlist)
                 fitted = _solve(s, fits, k, d, link, shortlist, factor, rho, l1, l2, tolerance)
                 if fits.status[k] == newton.CRAMPED:
@@ -162,11 +137,14 @@ def _descend(
                     if folds[i] == k:
                         for c in range(len(d.eta)):
                             oof[level, i, c] = d.eta[c, i]
-            if not _screen(lists, fits, panels, l1):
-                break
+            screen.refresh(lists, fits.residual, fits.scale, fits.pending)
+            again = False
+            for k in range(len(fits.pending)):
+                solved = fits.pending[k] and fits.status[k] == newton.CONVERGED
+                fits.pending[k] = solved and screen.missed(lists, k, len(d.eta))
+                again |= fits.pending[k]
         for k in range(len(fits.pending)):
             fits.pending[k] = True
-        previous = l1
     return len(levels)
 
 
@@ -192,6 +170,10 @@ def _solve(
         fits.curvature[k],
     )
     fits.status[k] = newton.UNCONVERGED
+    # Recruiting on the forecast gradients often spares a step. The step needs their real ones.
+    newton.recruit(s, shortlist, factor, l1, tolerance)
+    for i in range(s.counts[FACTORED], s.counts[SIZE]):
+        s.gradient[s.members[i]] = scale * loss.product(d, s.members[i], residual)
     for _ in range(newton.MAX_STEPS):
         while s.counts[FACTORED] < s.counts[SIZE]:
             members = s.members[: newton.batch_end(s)]
@@ -216,9 +198,9 @@ def _solve(
                 break
             newton.halve(s, shortlist, fits.start)
         for i in range(len(shortlist)):
-            j = shortlist[i]
-            if link is not None or s.sign[j] == 0:
-                s.gradient[j] = scale * dot(d.store[d.slot[j]], residual[d.channel[j]])
+            # In least squares the step has kept the members' gradients exact.
+            if link is not None or s.sign[shortlist[i]] == 0:
+                s.gradient[shortlist[i]] = scale * loss.product(d, shortlist[i], residual)
         if halvings or newton.aged(s) or s.counts[SIZE] == 0:
             newton.renew(s)
             for c in range(len(curvature)):
@@ -232,48 +214,3 @@ def _solve(
                 break
             s.counts[WASTED] += 1
     return fitted
-
-
-@subroutine
-def _shortlist(lists: Lists, k: int, s: ActiveSet, bar: float) -> int:
-    """List the members and the coordinates whose gradient reaches `bar`, and count them."""
-    factor, count = lists.factor, 0
-    classes = len(s.coef) // len(factor)
-    for c in range(classes):
-        gradient, listed = lists.gradient[k * classes + c], lists.listed[k * classes + c]
-        first = c * len(factor)
-        sign = s.sign[first:]
-        for j in range(len(factor)):
-            listed[j] = (abs(gradient[j]) >= bar * factor[j]) | (sign[j] != 0)
-        for j in range(len(factor)):
-            lists.shortlist[np.uintp(count)] = first + j
-            count += listed[j]
-    return count
-
-
-@subroutine
-def _screen(lists: Lists, fits: Fits, panels: Panels, l1: float) -> bool:
-    """Screen the pending fits. Those whose shortlist may have missed a violator stay pending."""
-    classes, count = len(lists.listed) // len(fits.pending), 0
-    for row in range(len(lists.listed)):
-        k, c = divmod(row, classes)
-        if fits.pending[k]:
-            lists.stale[count] = row
-            count += 1
-            for block in range(lists.residual.shape[1]):
-                single, double = lists.residual[row, block], fits.residual[k, block * classes + c]
-                scale = fits.scale[k]
-                for i in range(len(single)):
-                    single[i] = scale * double[i]
-    screen.multiply(panels, lists.residual, lists.stale[:count], lists.gradient)
-    for k in range(len(fits.pending)):
-        fits.pending[k] = False
-    found, bar, factor = False, np.float32((1 - DOUBT) * l1), lists.factor
-    for i in range(count):
-        row, missed = lists.stale[i], False
-        gradient, listed = lists.gradient[row], lists.listed[row]
-        for j in range(len(factor)):
-            missed |= (abs(gradient[j]) > bar * factor[j]) & (not listed[j])
-        if missed and fits.status[row // classes] == newton.CONVERGED:
-            found = fits.pending[row // classes] = True
-    return found

@@ -15,7 +15,7 @@ from omigauge.solvers.active_set.newton import BATCH
 from omigauge.solvers.active_set.simd import aligned
 from omigauge.solvers.active_set.task import Task
 from omigauge.solvers.active_set.vectors import add, add4, clear, copy, dot, dot4
-from omigauge.solvers.compiled import subroutine
+from omigauge.solvers.compiled import inlined, subroutine
 from omigauge.solvers.families import COX
 
 
@@ -99,6 +99,11 @@ def evaluate(
             copy(residual[channel], residual[c])
             penalty += _add_centred(residual[channel], -rho * blocks, w, gap) * rho * blocks / 2
     return loss, penalty
+
+
+@inlined
+def product(d: Design, coordinate: int, residual: Floats) -> float:
+    return dot(d.store[d.slot[coordinate]], residual[d.channel[coordinate]])
 
 
 @subroutine

@@ -1,71 +1,114 @@
-"""The gradient of every feature in every fit, in single precision.
+"""Which features each fit should look at, from single-precision gradients of them all.
 
-This product is too thin for BLAS, which would spend most of its time repacking the features.
+A gradient moves almost linearly with the penalty, so the last two forecast the next. A wrong forecast
+costs time and nothing else: `missed` finds it, and no coefficient is computed from these numbers.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from omigauge.arrays import Floats, Ints
-from omigauge.solvers.active_set.simd import aligned, fused, load, spread, store
+from omigauge.arrays import Floats, Ints, Mask
+from omigauge.solvers.active_set.panels import PANEL, Panels, multiply
 from omigauge.solvers.compiled import subroutine
 
-# Two vectors of features by five residuals: ten sums, which stay in registers.
-PANEL, GROUP = 16, 5
+# A shortlist allows for a forecast that is wrong by this much of the fall in the penalty.
+REACH = 0.5
+# A gradient within this fraction of the penalty is beyond single precision to judge.
+DOUBT = 1e-3
+
+# The places in `Screen.marks`.
+L1, FALL = range(2)
 
 
-class Panels(NamedTuple):
-    """The features in runs of PANEL, each within one block and padded with zeros."""
+class Screen(NamedTuple):
+    """A row is a fit and a class."""
 
-    values: Floats  # (panels, n, PANEL)
-    first: Ints  # (panels,): the first feature
-    block: Ints  # (panels,)
+    panels: Panels
+    factor: Floats  # (p + 1,)
+    residual: Floats  # (rows, blocks, n)
+    gradient: Floats  # (rows, p + PANEL): forecast, or as last refreshed
+    earlier: Floats  # (rows, p + PANEL): at the previous penalty
+    marks: Floats  # (2,): the current L1 penalty, and its fall from the previous one
+    listed: Mask  # (rows, p + 1)
+    stale: Ints  # (rows,): scratch space
+    shortlist: Ints  # (coordinates,): of the fit being solved
 
 
-def panels_of(x: Floats, widths: tuple[int, ...]) -> Panels:
-    counts = [-(-width // PANEL) for width in widths]
-    values = aligned((sum(counts), len(x), PANEL), np.float32)
-    first = np.empty(len(values), dtype=np.intp)
-    panel = start = 0
-    for width, count in zip(widths, counts, strict=True):
-        full, rest = divmod(width, PANEL)
-        stop = start + width
-        whole = x[:, start : stop - rest].reshape(len(x), full, PANEL)
-        values[panel : panel + full] = whole.transpose(1, 0, 2)
-        if rest:
-            values[panel + full] = 0
-            values[panel + full, :, :rest] = x[:, stop - rest : stop]
-        first[panel : panel + count] = range(start, stop, PANEL)
-        panel, start = panel + count, stop
-    return Panels(values, first, np.repeat(np.arange(len(widths)), counts))
+def empty(panels: Panels, factor: Floats, fits: int, classes: int, blocks: int) -> Screen:
+    rows, width = fits * classes, len(factor)
+    return Screen(
+        panels=panels,
+        factor=factor.astype(np.float32),
+        residual=np.empty((rows, blocks, panels.values.shape[1]), dtype=np.float32),
+        gradient=np.zeros((rows, width + PANEL), dtype=np.float32),
+        earlier=np.zeros((rows, width + PANEL), dtype=np.float32),
+        marks=np.array([np.inf, 0.0]),
+        listed=np.zeros((rows, width), dtype=bool),
+        stale=np.empty(rows, dtype=np.intp),
+        shortlist=np.empty(classes * width, dtype=np.intp),
+    )
 
 
 @subroutine
-def multiply(panels: Panels, residuals: Floats, rows: Ints, out: Floats) -> None:
-    """out[row] = Xᵀ·residuals[row, block], for each of `rows`. `out` needs PANEL spare columns."""
-    last = len(rows) - 1
-    for panel in range(len(panels.first)):
-        x, block, first = panels.values[panel], panels.block[panel], panels.first[panel]
-        for g in range(0, len(rows), GROUP):
-            ka, kb, kc = rows[g], rows[min(g + 1, last)], rows[min(g + 2, last)]
-            kd, ke = rows[min(g + 3, last)], rows[min(g + 4, last)]
-            a, b, c = residuals[ka, block], residuals[kb, block], residuals[kc, block]
-            d, e = residuals[kd, block], residuals[ke, block]
-            a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = e0 = e1 = spread(np.float32(0))
-            for i in range(len(x)):
-                x0, x1 = load(x, PANEL * i), load(x, PANEL * i + 8)
-                a0, a1 = fused(x0, spread(a[i]), a0), fused(x1, spread(a[i]), a1)
-                b0, b1 = fused(x0, spread(b[i]), b0), fused(x1, spread(b[i]), b1)
-                c0, c1 = fused(x0, spread(c[i]), c0), fused(x1, spread(c[i]), c1)
-                d0, d1 = fused(x0, spread(d[i]), d0), fused(x1, spread(d[i]), d1)
-                e0, e1 = fused(x0, spread(e[i]), e0), fused(x1, spread(e[i]), e1)
-            for k, left, right in (
-                (ka, a0, a1),
-                (kb, b0, b1),
-                (kc, c0, c1),
-                (kd, d0, d1),
-                (ke, e0, e1),
-            ):
-                store(out[k], first, left)
-                store(out[k], first + 8, right)
+def forecast(screen: Screen, l1: float) -> None:
+    """Move the gradients on to this penalty."""
+    previous, last_fall = screen.marks[L1], screen.marks[FALL]
+    if l1 == previous:
+        return
+    fall = previous - l1 if previous < 2 * l1 else 0.0
+    ratio = np.float32(min(fall / last_fall, 2.0) if last_fall > 0 else 0.0)
+    for row in range(len(screen.gradient)):
+        gradient, earlier = screen.gradient[row], screen.earlier[row]
+        for j in range(len(gradient)):
+            gradient[j], earlier[j] = gradient[j] + ratio * (gradient[j] - earlier[j]), gradient[j]
+    screen.marks[L1], screen.marks[FALL] = l1, fall
+
+
+@subroutine
+def shortlist(screen: Screen, k: int, sign: Floats, out: Floats) -> int:
+    """List and count fit k's members and likely recruits. Writes the latter's gradients to `out`."""
+    l1, factor, count = screen.marks[L1], screen.factor, 0
+    bar = np.float32(l1 - max(REACH * screen.marks[FALL], 2 * DOUBT * l1))
+    classes = len(sign) // len(factor)
+    for c in range(classes):
+        gradient, listed = screen.gradient[k * classes + c], screen.listed[k * classes + c]
+        first, start = c * len(factor), count
+        signs = sign[first:]
+        for j in range(len(factor)):
+            listed[j] = (abs(gradient[j]) >= bar * factor[j]) | (signs[j] != 0)
+        for j in range(len(factor)):
+            screen.shortlist[np.uintp(count)] = first + j
+            count += listed[j]
+        for i in range(start, count):
+            j = screen.shortlist[i]
+            if sign[j] == 0:
+                out[j] = gradient[j - first]
+    return count
+
+
+@subroutine
+def refresh(screen: Screen, residuals: Floats, scales: Floats, fits: Mask) -> None:
+    """Compute the gradients of the marked fits."""
+    classes, count = len(screen.listed) // len(fits), 0
+    for row in range(len(screen.listed)):
+        k, c = row // classes, row % classes
+        if fits[k]:
+            screen.stale[count] = row
+            count += 1
+            for block in range(screen.residual.shape[1]):
+                single, double = screen.residual[row, block], residuals[k, block * classes + c]
+                for i in range(len(single)):
+                    single[i] = scales[k] * double[i]
+    multiply(screen.panels, screen.residual, screen.stale[:count], screen.gradient)
+
+
+@subroutine
+def missed(screen: Screen, k: int, classes: int) -> bool:
+    """Whether a feature outside fit k's shortlist may violate its optimality condition."""
+    found, bar, factor = False, np.float32((1 - DOUBT) * screen.marks[L1]), screen.factor
+    for row in range(k * classes, (k + 1) * classes):
+        gradient, listed = screen.gradient[row], screen.listed[row]
+        for j in range(len(factor)):
+            found |= (abs(gradient[j]) > bar * factor[j]) & (not listed[j])
+    return found

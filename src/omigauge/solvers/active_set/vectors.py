@@ -5,13 +5,13 @@ Those on four vectors at once load and store less for each product.
 
 from omigauge.arrays import Floats
 from omigauge.solvers.active_set.simd import fused, load, spread, store, total
-from omigauge.solvers.compiled import subroutine
+from omigauge.solvers.compiled import inlined, subroutine
 
 Four = tuple[float, float, float, float]
 FourVectors = tuple[Floats, Floats, Floats, Floats]
 
 
-@subroutine
+@inlined
 def dot(a: Floats, b: Floats) -> float:
     s0 = s1 = s2 = s3 = spread(0.0)
     n = len(a)
@@ -28,7 +28,7 @@ def dot(a: Floats, b: Floats) -> float:
     return result
 
 
-@subroutine
+@inlined
 def dot4(v: Floats, others: FourVectors, start: int, stop: int) -> Four:
     a, b, c, d = others
     a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = spread(0.0)
@@ -60,7 +60,7 @@ def add(target: Floats, times: float, a: Floats) -> None:
         target[n - 1 - i] += times * a[n - 1 - i]
 
 
-@subroutine
+@inlined
 def add4(target: Floats, times: Four, others: FourVectors, start: int, stop: int) -> None:
     a, b, c, d = others
     ta, tb, tc, td = spread(times[0]), spread(times[1]), spread(times[2]), spread(times[3])
@@ -72,7 +72,7 @@ def add4(target: Floats, times: Four, others: FourVectors, start: int, stop: int
         target[i] += times[0] * a[i] + times[1] * b[i] + times[2] * c[i] + times[3] * d[i]
 
 
-@subroutine
+@inlined
 def copy(target: Floats, a: Floats) -> None:
     """`a` may overlap `target` if it starts later."""
     n = len(target)
