@@ -18,8 +18,10 @@ WIDTH = 100
 GAP = "  "
 STYLES = {Caution: "yellow", Note: "dim"}
 VERDICT_STYLES = {"gains": "bold blue", "loses": "bold red"}
-PLAIN = str.maketrans({"−": "-", "–": "-", "\t": " "})
-ASCII = str.maketrans({"²": "2", "…": "~", "±": "+/-", "∞": "inf", "η": "eta", "×": "x", "†": "*"})
+PLAIN = str.maketrans({"−": "-", "–": "-", "\t": " ", "\u2007": " "})
+ASCII = str.maketrans(
+    {"²": "2", "…": "~", "±": "+/-", "∞": "inf", "η": "eta", "×": "x", "†": "*", "‡": "**"}
+)
 
 
 def console() -> Console:
@@ -32,9 +34,11 @@ def show(results: Results, console: Console) -> None:
     kind = KINDS[results.about.kind]
     lead = list(kind.lead(results))
     answer = next((sentence for sentence in lead if type(sentence) is str), None)
+    small_print = [sentence for sentence in lead if isinstance(sentence, Note)]
     for sentence in lead:
-        _say(sentence, console, "bold" if sentence is answer else "")
-    _show_parts(kind.glance(results), console)
+        if sentence not in small_print:
+            _say(sentence, console, "bold" if sentence is answer else "")
+    _show_parts([*kind.glance(results), *small_print], console)
 
 
 def show_account(account: pd.DataFrame) -> None:
@@ -104,8 +108,14 @@ def _show_table(table: Table, console: Console) -> None:
 
 
 def _widths(rows: Sequence[Sequence[str]], numeric: Sequence[bool], room: int) -> list[int]:
-    """Narrow the widest column of words until all fit; numbers fold only as a last resort."""
-    widths = [min(max(1, *map(cell_len, column)), WIDTH) for column in zip(*rows, strict=True)]
+    """Until all fit: wrap the header, then narrow the widest column of words, then any."""
+
+    def widest(columns: Iterable[Sequence[str]]) -> list[int]:
+        return [min(max(1, *map(cell_len, cells)), WIDTH) for cells in columns]
+
+    columns = list(zip(*rows, strict=True))
+    if sum(widths := widest(columns)) > room:
+        widths = widest([*title.split(" "), *cells] for title, *cells in columns)
     while sum(widths) > room and max(widths) > 2:
         words = [i for i, width in enumerate(widths) if not numeric[i] and width > 8]
         widths[max(words or range(len(widths)), key=widths.__getitem__)] -= 1

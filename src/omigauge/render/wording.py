@@ -7,6 +7,7 @@ from typing import Any
 
 MISSING = "–"
 MOST_PLACES = 4
+ROUNDING = 1e-9  # a difference below this is the arithmetic's
 METRICS = {"r2": "R²", "r2_exact": "R²", "auc": "AUC", "concordance": "concordance"}
 # Control codes would steer a terminal, and XML cannot hold them.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff\ufffe\uffff]")
@@ -36,9 +37,10 @@ def general(value: float, figures: int = 3) -> str:
 
 
 def interval_places(low: float, high: float) -> int:
-    """As for its standard error, but enough to show on which side of 0 each end lies."""
-    digits = places((high - low) / 4)
-    while digits < MOST_PLACES and 0 in (round(low, digits), round(high, digits)):
+    """As for its half-width, but enough to show on which side of 0 each end lies."""
+    digits = places((high - low) / 2) if high - low > ROUNDING else 3
+    ends = [end for end in (low, high) if abs(end) > ROUNDING]
+    while digits < MOST_PLACES and any(round(end, digits) == 0 for end in ends):
         digits += 1
     return digits
 
@@ -82,3 +84,15 @@ def shortened(text: str, most: int) -> str:
 
 def printable(text: str) -> str:
     return UNPRINTABLE.sub("\ufffd", text)
+
+
+def paragraph(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def aligned(numbers: Sequence[str]) -> list[str]:
+    """Padded with digit-wide spaces, so that decimal points line up when set flush right."""
+    tails = [len(text.partition(".")[2]) for text in numbers]
+    return [
+        text + "\u2007" * (max(tails) - tail) for text, tail in zip(numbers, tails, strict=True)
+    ]

@@ -1,23 +1,27 @@
 """Panels of points, intervals and bars: as rows under each other, or as curves."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
-from math import ceil, isfinite, nan
+from math import ceil, inf, isfinite, nan
 
 from omigauge.render.drawing.scale import Scale
 from omigauge.render.drawing.sheet import (
     FAINT,
+    INK,
     LINE,
     MUTED,
     SIZE,
     SMALL,
+    WHITE,
+    Anchor,
     Point,
     Sheet,
     length,
     wrapped,
 )
 from omigauge.render.drawing.styles import GREY, Style, tint
+from omigauge.render.wording import general
 
 GAP = 14.0
 EDGE = 2.0
@@ -69,9 +73,9 @@ def legend(sheet: Sheet, entries: Mapping[str, Style]) -> None:
     sheet.height = y + LINE + 2
 
 
-def heading(sheet: Sheet, text: str) -> None:
-    for line in wrapped(text, sheet.width - 2 * EDGE):
-        sheet.text(EDGE, sheet.height + LINE / 2, line, colour=MUTED)
+def heading(sheet: Sheet, text: str, *, bold: bool = False) -> None:
+    for line in wrapped(text, 0.9 * sheet.width):
+        sheet.text(EDGE, sheet.height + LINE / 2, line, colour=INK if bold else MUTED, bold=bold)
         sheet.height += LINE
     sheet.height += 3
 
@@ -104,15 +108,19 @@ def rows(
     quantity: str,
     *,
     header: Sequence[str] = (),
-    shared: bool = True,
     base: float = 0.0,
+    least: float = 0.0,
+    reach: float = inf,
 ) -> None:
-    """A row per label, with values across. Labels may have several columns, under `header`."""
+    """A row per label, with values across. Labels may have several columns, under `header`.
+
+    The scale holds `base` and `least`. It leaves out values larger than `reach`, which are written.
+    """
     columns = _label_columns(sheet, [*labels, header] if header else labels)
     left = EDGE + sum(columns) + 2
     crowd = max(sum(s.style.form == "point" for s in panel.series) for panel in panels)
     step = max(LINE + 1, 4.0 * crowd + 4)
-    common = _scale(panels, base)
+    scale = _scale(panels, [base, max(base, least)], reach)
 
     def write(cells: Sequence[str], y: float, colour: str) -> None:
         for i, cell in enumerate(cells):
@@ -126,7 +134,6 @@ def rows(
         for i, cells in enumerate(labels):
             write(cells, top + step * (i + 0.5), MUTED)
         for index, x in placed:
-            scale = common if shared else _scale([panels[index]], base)
             frame = _Frame(scale, (x, top), (width, 0), (0, step), len(labels))
             for i in range(0, len(labels), 2):
                 sheet.box(x, top + step * i, width, step, "#f6f7f8")
@@ -140,10 +147,12 @@ def rows(
     sheet.height += 3
 
 
-def curves(sheet: Sheet, panels: Sequence[Panel], quantity: str, *, base: float = 0.0) -> None:
+def curves(
+    sheet: Sheet, panels: Sequence[Panel], quantity: str, *, base: float = 0.0, reach: float = inf
+) -> None:
     """Levels across and values up, on one scale."""
     heading(sheet, quantity)
-    scale = _scale(panels, base)
+    scale = _scale(panels, [base], reach)
     ticks = scale.ticks(6)
     left = EDGE + max(length(text, SMALL) for _, text in ticks) + 4
     needed = max(len(p.levels) * (max(length(t, SMALL) for t in p.levels) + 3) for p in panels)
@@ -188,11 +197,15 @@ class _Frame:
     count: int
 
     def place(self, at: float, value: float) -> Point:
-        share, (x, y) = self.scale.share(value), self.origin
+        share, (x, y) = min(max(self.scale.share(value), 0), 1), self.origin
         return (
             x + share * self.span[0] + (at + 0.5) * self.step[0],
             y + share * self.span[1] + (at + 0.5) * self.step[1],
         )
+
+    def shifted(self, steps: float) -> "_Frame":
+        (x, y), (dx, dy) = self.origin, self.step
+        return replace(self, origin=(x + steps * dx, y + steps * dy))
 
     def across(self, value: float, first: float, last: float) -> list[Point]:
         return [self.place(first, value), self.place(last, value)]
@@ -230,11 +243,11 @@ def _stacked(panel: Panel) -> Iterator[tuple[Style, int, float, float]]:
                 yield dot.style or series.style, dot.at, start, ends[side]
 
 
-def _scale(panels: Sequence[Panel], base: float) -> Scale:
-    values = [base, *(end for panel in panels for *_, end in _stacked(panel))]
+def _scale(panels: Sequence[Panel], held: Sequence[float], reach: float) -> Scale:
+    values = [*(end for panel in panels for *_, end in _stacked(panel))]
     for dot in (dot for panel in panels for series in panel.series for dot in series.dots):
         values += [dot.value, dot.low, dot.high, dot.value - dot.spread, dot.value + dot.spread]
-    return Scale.over(values)
+    return Scale.over([*held, *(value for value in values if abs(value) <= reach)])
 
 
 def _plot(sheet: Sheet, frame: _Frame, panel: Panel, *, joined: bool) -> None:
@@ -250,13 +263,9 @@ def _plot(sheet: Sheet, frame: _Frame, panel: Panel, *, joined: bool) -> None:
     dodge = min(4 / sum(frame.step), 0.8 / max(len(points), 1))
     for i, series in enumerate(points):
         shift = (i - (len(points) - 1) / 2) * dodge
-
-        def place(at: int, value: float, shift: float = shift) -> Point:
-            return frame.place(at + shift, value)
-
-        _points(sheet, series, place, joined and series.joined, 2.2 if len(points) == 1 else 1.7)
-    for dot in (dot for series in panel.series for dot in series.dots if dot.remark):
-        _remark(sheet, frame, dot, joined)
+        radius = 2.2 if len(points) == 1 and sum(frame.step) > 8 else 1.7
+        _points(sheet, frame.shifted(shift), series, joined and series.joined, radius)
+    _remarks(sheet, frame, panel, joined)
 
 
 def _reference(sheet: Sheet, frame: _Frame, series: Series, joined: bool) -> None:
@@ -270,10 +279,9 @@ def _reference(sheet: Sheet, frame: _Frame, series: Series, joined: bool) -> Non
         sheet.line(line, series.style.colour, 0.9, dashed=True)
 
 
-def _points(
-    sheet: Sheet, series: Series, place: Callable[[int, float], Point], joined: bool, radius: float
-) -> None:
-    dots = sorted((dot for dot in series.dots if isfinite(dot.value)), key=lambda dot: dot.at)
+def _points(sheet: Sheet, frame: _Frame, series: Series, joined: bool, radius: float) -> None:
+    place = frame.place
+    dots = sorted((d for d in series.dots if frame.scale.holds(d.value)), key=lambda dot: dot.at)
     # A line stops at a level that has no value.
     for _, run in groupby(enumerate(dots if joined else ()), lambda pair: pair[1].at - pair[0]):
         sheet.line([place(dot.at, dot.value) for _, dot in run], series.style.colour, 0.8)
@@ -287,14 +295,27 @@ def _points(
         style.mark(sheet, *place(dot.at, dot.value), radius)
 
 
-def _remark(sheet: Sheet, frame: _Frame, dot: Dot, upright: bool) -> None:
-    """At the end of the scale that is further from the dot."""
-    far = not isfinite(dot.value) or frame.scale.share(dot.value) < 0.5
-    x, y = frame.place(dot.at, frame.scale.high if far else frame.scale.low)
-    if upright:
-        y, room = y + (5 if far else -5), frame.step[0]
-        text = dot.remark if length(dot.remark, SMALL) <= room else dot.remark.split()[0]
-        sheet.text(x, y, text, "middle", room=room, size=SMALL, colour=MUTED)
-    else:
-        x, room = x + (-1 if far else 1), frame.span[0]
-        sheet.text(x, y, dot.remark, "end" if far else "start", room=room, size=SMALL, colour=MUTED)
+def _remarks(sheet: Sheet, frame: _Frame, panel: Panel, upright: bool) -> None:
+    """What a row or a level cannot show: values off the scale, and its dots' own remarks."""
+    scale = frame.scale
+    dots = [dot for series in panel.series if series.style.form != "dashes" for dot in series.dots]
+    for at, group in groupby(sorted(dots, key=lambda dot: dot.at), lambda dot: dot.at):
+        own = list(group)
+        beyond = [d.value for d in own if isfinite(d.value) and not scale.holds(d.value)]
+        said = [f"off scale: {general(value, 2)}" for value in beyond[:1]]
+        if not (text := ", ".join(dict.fromkeys(said + [d.remark for d in own if d.remark]))):
+            continue
+        # It goes to the end of the scale that has more room.
+        shares = [scale.share(dot.value) for dot in own if scale.holds(dot.value)] or [0.0]
+        barred = any(series.style.form == "bar" for series in panel.series)
+        far = barred or min(shares) < 1 - max(shares)
+        x, y = frame.place(at, scale.high if far else scale.low)
+        if upright:
+            x, y, room = x - min(8, frame.step[0] / 2 - 4), y + (1 if far else -1), -frame.span[1]
+        else:
+            x, room = x + (-1 if far else 1), frame.span[0]
+            wide = min(0.85 * length(text, 7), room)
+            if barred:
+                sheet.box(x - wide * far, y - 4, wide, 8, WHITE)
+        anchor: Anchor = "end" if far else "start"
+        sheet.text(x, y, text, anchor, room=room, size=7, colour=MUTED, upright=upright)

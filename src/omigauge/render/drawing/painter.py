@@ -45,6 +45,8 @@ def paint(sheet: Sheet) -> Figure:
             color=label.colour,
             horizontalalignment=ALIGNMENT[label.anchor],
             fontproperties=_font(label.size, label.bold),
+            rotation=90 * label.upright,
+            rotation_mode="anchor",
             transform=place,
             parse_math=False,
             usetex=False,

@@ -23,6 +23,9 @@ class Scale:
     def share(self, value: float) -> float:
         return (value - self.low) / (self.high - self.low)
 
+    def holds(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
     def ticks(self, most: int) -> list[tuple[float, str]]:
         """Round values with their labels: at least two, and if it can be, no more than `most`."""
         power = 10.0 ** (floor(log10(self.high - self.low)) - 1)

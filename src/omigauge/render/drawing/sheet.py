@@ -28,6 +28,7 @@ class Label:
     colour: str
     anchor: Anchor
     bold: bool
+    upright: bool  # reads from bottom to top
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,15 @@ class Sheet:
         size: float = SIZE,
         colour: str = INK,
         bold: bool = False,
+        upright: bool = False,
     ) -> None:
         """One line, centred on `y`, and shortened to fit `room`."""
         text = " ".join(printable(text).split())
         if room is not None:
             text = fitted(text, room, size * (1.1 if bold else 1))
         if text:
-            self.labels.append(Label(x, y + 0.35 * size, text, size, colour, anchor, bold))
+            x, y = (x + 0.35 * size, y) if upright else (x, y + 0.35 * size)
+            self.labels.append(Label(x, y, text, size, colour, anchor, bold, upright))
 
     def line(
         self, points: Sequence[Point], colour: str = INK, width: float = 0.6, dashed: bool = False

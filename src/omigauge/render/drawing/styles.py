@@ -1,4 +1,4 @@
-"""Colours and markers. Colours are Okabe and Ito's and Paul Tol's, safe for colour-blind readers."""
+"""Markers, and colours that colour-blind readers can tell apart (after Okabe and Ito, and Tol)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -30,7 +30,9 @@ def _shape(shape: Shape) -> str:
 
 def _label(label: Label) -> str:
     weight = ' font-weight="bold"' if label.bold else ""
+    turn = f' transform="rotate(-90 {label.x:.1f} {label.y:.1f})"' if label.upright else ""
     return (
         f'<text x="{label.x:.1f}" y="{label.y:.1f}" font-size="{label.size:g}" '
-        f'fill="{label.colour}" text-anchor="{label.anchor}"{weight}>{escape(label.text)}</text>'
+        f'fill="{label.colour}" text-anchor="{label.anchor}"{weight}{turn}>'
+        f"{escape(label.text)}</text>"
     )
