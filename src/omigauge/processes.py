@@ -10,6 +10,9 @@ from contextlib import suppress
 import psutil
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# glibc hands large arrays back to the system, and faulting them in again costs more than filling
+# them. These settings have it keep them for the next fit.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 def kill_tree(pid: int) -> None:

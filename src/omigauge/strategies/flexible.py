@@ -10,9 +10,34 @@ import numpy as np
 
 from omigauge.arrays import Floats, Ints
 from omigauge.solvers.families import FAMILIES
-from omigauge.strategies.problem import FitError, Problem, Subjects
+from omigauge.strategies.problem import FitError, Problem, Scaling, Subjects
 
-Predictor = Callable[[Floats], Floats]  # standardised rows in, linear predictors out
+# Standardised rows in, as an array or as `Standardised`; linear predictors out.
+Predictor = Callable[[Any], Floats]
+# So many values stay in the processor's cache while they are rearranged.
+CACHED_VALUES = 2**15
+
+
+@dataclass(frozen=True, eq=False)
+class Standardised:
+    """Subjects as one matrix, built by `np.asarray`. A plug-in's process builds its own, since the
+    blocks are smaller to send than the matrix with their shuffled copies."""
+
+    subjects: Subjects
+    scalings: dict[str, Scaling]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        blocks, rows = self.subjects.blocks, self.subjects.rows
+        xs = {name: scaling.apply(blocks[name]) for name, scaling in self.scalings.items()}
+        if rows is None and len(xs) == 1:
+            return np.asarray(*xs.values(), dtype=dtype)
+        out = np.empty((len(self.subjects), sum(x.shape[1] for x in xs.values())), dtype)
+        step = 1 + CACHED_VALUES // out.shape[1]
+        for first in range(0, len(out), step):
+            run = slice(first, first + step)
+            parts = [x[run] if rows is None else x[rows[name][run]] for name, x in xs.items()]
+            np.concatenate(parts, axis=1, out=out[run])
+        return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +70,8 @@ class Flexible:
         return sum(block.nbytes for block in self.problem.blocks.values()) + 2**22
 
     def predict(self, subjects: Subjects) -> Floats:
-        scalings = self.problem.scalings.items()
-        xs = [subjects.pick(name, s.apply(subjects.blocks[name])) for name, s in scalings]
-        return self.predictor(xs[0] if len(xs) == 1 else np.hstack(xs))
+        problem = self.problem
+        return self.predictor(Standardised(subjects.only(problem.blocks), problem.scalings))
 
     @cached_property
     def oof(self) -> Floats:

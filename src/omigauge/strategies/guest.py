@@ -6,8 +6,10 @@ import os
 import random
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ from omigauge.solvers.families import FAMILIES
 from omigauge.strategies import folder, plugin_code, scikit
 from omigauge.strategies.flexible import Training, as_linear_predictor
 from omigauge.strategies.plugin_code import Code
-from omigauge.strategies.problem import FitError
+from omigauge.strategies.problem import FitError, Subjects
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,7 @@ class Guest:
     def train(self, seed: int, data: Training) -> bytes:
         return bytes(cloudpickle.dumps(scikit.train(self.plugin, data)))
 
-    def predict(self, seed: int, fitted: bytes, x: Floats) -> Any:
+    def predict(self, seed: int, fitted: bytes, x: Any) -> Any:
         return cloudpickle.loads(fitted)(x)
 
     def fit_and_predict(
@@ -77,11 +79,17 @@ class Guest:
         seed: int,
         train: dict[str, Floats],
         y: Floats,
-        test: dict[str, Floats],
-        features: dict[str, list[str]],
+        subjects: Subjects,
+        named: dict[str, Sequence[str] | None],
         family: str,
     ) -> Floats:
-        n = len(next(iter(test.values())))
+        n = len(subjects)
+        test = {name: _writeable(subjects.pick(name, x)) for name, x in subjects.blocks.items()}
+        train = {name: _writeable(x) for name, x in train.items()}
+        features = {
+            name: _numbered(name, x.shape[1]) if named[name] is None else pd.Index(named[name])
+            for name, x in train.items()
+        }
         run = self._command if self.code.command else self._function
         returned = run(seed, train, folder.outcome_columns(y, family), test, features, family)
         return as_linear_predictor(returned, family, (n, *FAMILIES[family].null(y).shape))
@@ -97,13 +105,14 @@ class Guest:
         train: dict[str, Floats],
         outcome: dict[str, Floats],
         test: dict[str, Floats],
-        features: dict[str, list[str]],
+        features: dict[str, pd.Index],
         family: str,
     ) -> Any:
-        columns = {name: pd.Index(names) for name, names in features.items()}
-
         def frames(blocks: dict[str, Floats]) -> dict[str, pd.DataFrame]:
-            return {b: pd.DataFrame(x, columns=columns[b], copy=False) for b, x in blocks.items()}
+            return {
+                b: pd.DataFrame(x, columns=features[b].copy(), copy=False)
+                for b, x in blocks.items()
+            }
 
         y = pd.DataFrame(outcome).squeeze("columns")
         returned = self.plugin(frames(train), y, frames(test), **self._keywords(seed, family))
@@ -119,7 +128,7 @@ class Guest:
         train: dict[str, Floats],
         outcome: dict[str, Floats],
         test: dict[str, Floats],
-        features: dict[str, list[str]],
+        features: dict[str, pd.Index],
         family: str,
     ) -> Any:
         code = self.code
@@ -158,13 +167,22 @@ class Guest:
                 said.seek(0)
                 output = said.read()
             if status:
-                error = FitError(f"the command ended with status {status}: {last_lines(output)}")
+                error = FitError(f"the command ended with status {status}: {_last_lines(output)}")
                 error.add_note(output)
                 raise error
             return _read_predictions(data / "predictions.csv", ids["test"])
 
 
-def last_lines(output: str) -> str:
+def _writeable(values: Floats) -> Floats:
+    return values if values.flags.writeable else values.copy()
+
+
+@lru_cache(maxsize=64)
+def _numbered(block: str, width: int) -> pd.Index:
+    return pd.Index([f"{block}_{j + 1}" for j in range(width)])
+
+
+def _last_lines(output: str) -> str:
     return " / ".join([line.strip() for line in output.splitlines() if line.strip()][-3:])[-300:]
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from omigauge import parcel
-from omigauge.processes import ONE_THREAD, kill_tree, when_gone
+from omigauge.processes import KEEP_MEMORY, ONE_THREAD, kill_tree, when_gone
 from omigauge.strategies.plugin_code import Code
 from omigauge.strategies.problem import FitError, describe
 
@@ -37,7 +37,7 @@ class Host:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | ONE_THREAD | path,
+            env=os.environ | ONE_THREAD | KEEP_MEMORY | path,
             start_new_session=True,
         )
 

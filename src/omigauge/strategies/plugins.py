@@ -60,31 +60,21 @@ class Deferred:
         return sum(block.nbytes for block in self.problem.blocks.values())
 
     def predict(self, subjects: Subjects) -> Floats:
-        test = {name: subjects.pick(name, subjects.blocks[name]) for name in self.problem.blocks}
-        return self._call(slice(None), test, "all")
+        return self._call(slice(None), subjects.only(self.problem.blocks), "all")
 
     @cached_property
     def oof(self) -> Floats:
         def predict(fold: int, rest: Ints, held: Ints) -> Floats:
             test = {name: block.values[held] for name, block in self.problem.blocks.items()}
-            return self._call(rest, test, fold)
+            return self._call(rest, Subjects(test), fold)
 
         return out_of_fold(self.problem, predict)
 
-    def _call(self, rows: Ints | slice, test: dict[str, Floats], label: int | str) -> Floats:
+    def _call(self, rows: Ints | slice, test: Subjects, label: int | str) -> Floats:
         problem, code = self.problem, self.plugin.code
-        # An array that is read-only here would be read-only for the plug-in too.
-        train = {name: _writeable(block.values[rows]) for name, block in problem.blocks.items()}
-        features = {
-            name: list(block.features or (f"{name}_{j + 1}" for j in range(block.width)))
-            for name, block in problem.blocks.items()
-        }
-        test = {name: _writeable(values) for name, values in test.items()}
+        train = {name: block.values[rows] for name, block in problem.blocks.items()}
+        features = {name: block.features for name, block in problem.blocks.items()}
         arguments = train, problem.y[rows].copy(), test, features, problem.family.name
         seed = problem.seed(code.purpose, label)
         eta: Floats = host.call(code, self.plugin.timeout, "fit_and_predict", seed, *arguments)
         return eta
-
-
-def _writeable(values: Floats) -> Floats:
-    return values if values.flags.writeable else values.copy()

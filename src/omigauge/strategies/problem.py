@@ -1,6 +1,6 @@
 """What a method is given to learn from, and what it gives back."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol, TypeVar
@@ -36,8 +36,7 @@ class Scaling:
     def apply(self, values: Floats) -> Floats:
         x = values - self.mean
         x *= self.inverse_sd
-        if np.isnan(x.sum()):
-            x[np.isnan(x)] = 0
+        np.copyto(x, 0, where=np.isnan(x))
         return np.asarray(x)
 
 
@@ -99,6 +98,9 @@ class Subjects:
     def pick(self, block: str, values: Floats) -> Floats:
         """Values with a row for each row of the block, rearranged to a row for each subject."""
         return values if self.rows is None else values.take(self.rows[block], axis=0)
+
+    def only(self, names: Iterable[str]) -> "Subjects":
+        return Subjects({name: self.blocks[name] for name in names}, self.rows)
 
     def rearranged(self, rows: Mapping[str, Ints] | None) -> "Subjects":
         return Subjects(self.blocks, rows, self._known)

@@ -41,8 +41,8 @@ class Fitted:
     family: str
     classes: tuple[int, ...]  # the shape of one prediction
 
-    def __call__(self, x: Floats) -> Floats:
-        model = self.model
+    def __call__(self, rows: Any) -> Floats:
+        model, x = self.model, np.asarray(rows)
         if not FAMILIES[self.family].classes:
             values = model.predict(x)
         elif hasattr(model, "predict_proba"):

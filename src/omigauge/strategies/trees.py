@@ -63,7 +63,7 @@ class _Votes:
     mean: Floats
     family: str
 
-    def __call__(self, rows: Floats) -> Floats:
+    def __call__(self, rows: Any) -> Floats:
         x = np.asfortranarray(rows, dtype=np.float32)
         votes = sum(tree.predict(x[:, columns], check_input=False) for columns, tree in self.trees)
         # The training mean gets one vote, so that no class has probability 0.

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from omigauge import parcel
 from omigauge.errors import InputError
-from omigauge.processes import ONE_THREAD, when_gone
+from omigauge.processes import KEEP_MEMORY, ONE_THREAD, when_gone
 from omigauge.strategies import host
 from omigauge.study.job import Job, Output, Unit
 from omigauge.version import NUMERICAL_VERSION
@@ -101,7 +101,10 @@ class Local:
 
         arguments = self._packed, self._scratch, os.getpid()
         self._pool = ProcessPoolExecutor(
-            self._workers, initializer=_start_local, initargs=arguments, env=ONE_THREAD
+            self._workers,
+            initializer=_start_local,
+            initargs=arguments,
+            env=ONE_THREAD | KEEP_MEMORY,
         )
         started = self._pool.submit(_perform, "", [])
         if meanwhile:
