@@ -7,9 +7,11 @@ from omigauge.errors import InputError as InputError
 from omigauge.version import VERSION
 
 if TYPE_CHECKING:
+    from omigauge.api.calibrate import calibrate as calibrate
     from omigauge.api.compare import compare as compare
     from omigauge.api.init import init as init
     from omigauge.api.oracle import oracle as oracle
+    from omigauge.api.plan import plan as plan
     from omigauge.api.replay import replay as replay
     from omigauge.api.report import report as report
     from omigauge.api.result import Result as Result
@@ -20,7 +22,17 @@ if TYPE_CHECKING:
 
 __version__ = VERSION
 
-_COMMANDS = ("run", "oracle", "simulate", "init", "report", "replay", "compare")
+_COMMANDS = (
+    "run",
+    "oracle",
+    "simulate",
+    "init",
+    "report",
+    "replay",
+    "compare",
+    "calibrate",
+    "plan",
+)
 _ESTIMATORS = (
     *("OLS", "Ridge", "Lasso", "ElasticNet", "PLS"),
     *("Concat", "Average", "Stack", "Select", "Shared"),

@@ -253,6 +253,69 @@ def compare(
     _show(compare(**arguments))
 
 
+@app.command()
+def calibrate(
+    block: Blocks,
+    out: Annotated[Path, _named("FILE", "The study file to write. Loadings go beside it.")],
+    outcome: Outcome = None,
+    column: Column = None,
+    event: Annotated[str | None, Option(hidden=True)] = None,
+    groups: Annotated[str | None, _named("NAME", "A column of groups of related samples.")] = None,
+    type: Annotated[str | None, _named("TYPE", "continuous or binary.")] = None,
+    positive: Positive = None,
+    reliability: Annotated[
+        list[str] | None, _named("NAME=SHARE", "The share of variance that is not noise.")
+    ] = None,
+    technical: Annotated[
+        list[str] | None, _named("NAME=FILE", "A second measurement of some samples.")
+    ] = None,
+    seed: Annotated[int | None, _named("N", "Of the study and its resamples. [default: 0]")] = None,
+    assay: Assay = None,
+    samples_in: SamplesIn = None,
+    id_column: IdColumn = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    repeats: Repeats = None,
+    sample_type: SampleType = None,
+    missing: Missing = None,
+    exclude: Exclude = None,
+) -> None:
+    """Write a study file whose blocks resemble your pilot data."""
+    arguments = _inputs(locals())
+    arguments["reliability"] = _pairs("--reliability", reliability)
+    arguments["technical"] = _pairs("--technical", technical)
+    from omigauge.api.calibrate import calibrate
+
+    print(f"{calibrate(**arguments)}\n\nWrote {out}. Go on with: omigauge plan {out}")
+
+
+@app.command()
+def plan(
+    study: Study,
+    out: Annotated[Path | None, _named("DIR", "The run folder. [default: runs/NAME-plan]")] = None,
+    sizes: Annotated[
+        str | None, _named("N,N,...", "Training sizes. [default: doublings around n_train]")
+    ] = None,
+    levels: Levels = None,
+    strategies: Annotated[
+        list[str] | None, Option("--strategy", metavar="NAME", help="Replaces the study's.")
+    ] = None,
+    replicates: Annotated[int | None, _named("N", "[default: as many as take minutes]")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    retry_failed: Retry = False,
+) -> None:
+    """Say from what sample size each block adds to the others."""
+    arguments: dict[str, Any] = locals() | {"levels": _pairs("--set", levels)}
+    if sizes is not None:
+        if not all(size.strip().isdecimal() for size in sizes.split(",")):
+            raise InputError(f"--sizes {sizes}: write whole numbers and commas, as in 50,100,200")
+        arguments["sizes"] = [int(size) for size in sizes.split(",")]
+    from omigauge.api.plan import plan
+
+    _show(plan(**arguments))
+
+
 def _interrupt(*_: object) -> None:
     # A second signal must not cut short the saving of what is done.
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from omigauge.analysis.planning import plan_results
 from omigauge.analysis.results import About, Results
 from omigauge.analysis.tables import population_tables, scored_cells, tabulate
 from omigauge.identity import digest
@@ -20,7 +21,8 @@ def analyse(design: Mapping[str, Any], folder: Folder) -> Results:
     about = About(**design["about"])
     if about.kind == "oracle":
         return Results(about, population_tables(design))
-    return tabulate(design, folder, scored_cells(design, folder))
+    tables = plan_results if about.kind == "plan" else tabulate
+    return tables(design, folder, scored_cells(design, folder))
 
 
 def publish(results: Results, folder: Folder, *, report: bool, force: bool = False) -> None:

@@ -16,6 +16,7 @@ from omigauge.study.executors import one_blas_thread
 from omigauge.study.file import load, matching
 from omigauge.study.folder import Folder
 from omigauge.study.job import Job, study_job
+from omigauge.study.planning import find_cases, plan_job
 from omigauge.study.scoring import evaluate
 from omigauge.study.store import METRICS
 from omigauge.validation import suggest
@@ -79,6 +80,9 @@ def _choose(
 def _job(design: Design, folder: Path, plugins: Mapping[str, Any] | None) -> Job:
     if "inputs" not in design:
         study = load(design["about"]["study"], folder=folder / design["origin"])
+        if "cases" in design:
+            sizes = [case["sizes"] for case in design["cases"]]
+            return plan_job(find_cases(study, design["levels"], plugins), sizes)
         return study_job(study, plugins, design.get("additions", ()))
     from omigauge.api.compare import job_for
     from omigauge.data import dataset

@@ -14,7 +14,10 @@ OTHER_COLUMNS = """
     basis limited_by replicates_needed allowed block added added_to error replicate replay
     feature_count mean_signal mean_noise mean_snr min_snr max_snr block_reliability largest_slope
     unique_r2 shapley_r2 block_correlation overlap_r2 from_noise to_noise coefficient_spread
-    prediction_spread from_outcome from_unseen from_rule from_estimation"""
+    prediction_spread from_outcome from_unseen from_rule from_estimation
+    pays answer break_even break_even_low break_even_high largest_n powered_n planned_n plan_part
+    oracle_score oracle_gain_low oracle_gain_high pilot_low pilot_high chance chance_low chance_high
+    noise_now noise_tried noise_limit oracle_noise_limit fitted_by matched_with"""
 RESERVED = {
     "block": {*RULES.split(), *MAIN_COLUMNS.split(), "outcome"},
     "factor": {*RULES.split(), *MAIN_COLUMNS.split()},

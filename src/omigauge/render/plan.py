@@ -1,0 +1,217 @@
+"""The report of a plan."""
+
+from collections.abc import Callable, Iterator
+from math import inf
+
+import pandas as pd
+
+from omigauge.analysis.results import Results
+from omigauge.render import findings, methods
+from omigauge.render.document import Caution, Kind, Note, Section, Table
+from omigauge.render.health import checks_and_failures, health
+from omigauge.render.plan_figures import FIGURES, bounds, plan_view
+from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced
+from omigauge.render.wording import MISSING, count, fixed, general, interval, listed, paragraph
+
+TERMINAL_ROWS, PAGE_ROWS = 48, 300
+MOST_BLOCKS = 4
+Columns = dict[str, Callable[[Row], str]]  # each header, and how a row gives its text
+
+
+def lead(results: Results) -> Iterator[str]:
+    view = plan_view(results)
+    yield from findings.partial(view)
+    # A study lists the assay in question last.
+    by_block = list(grouped(view.rows("plan", view.cells), "added").values())[::-1]
+    for rows in by_block[:MOST_BLOCKS]:
+        best = [min(own, key=_rank) for own in grouped(rows, CELL).values()]
+        yield _across_cells(view, best) if len(best) > 1 else _in_one_cell(view, best[0])
+    yield from health(view)
+    calibrated = view.tables["plan"]["oracle_gain_low"].notna().any()
+    if calibrated and view.about.replicates < 20:
+        yield Caution("A 90% range needs 20 replicates or more; with fewer it is too narrow.")
+    yield Note(
+        f"A block pays when the expected gain in {view.metric} from it is above "
+        f"{general(view.about.margin)} across the whole interval. Sizes are training samples. "
+        + (
+            "Intervals hold the middle 90% of the pilot's resamples, and the Monte Carlo error."
+            if calibrated
+            else "Intervals hold the Monte Carlo error only: the study is taken as true."
+        )
+    )
+
+
+def _rank(row: Row) -> tuple[float, ...]:
+    """The strategy that pays soonest comes first."""
+    sizes = (row[name] for name in ("break_even_high", "break_even", "break_even_low"))
+    return *(inf if pd.isna(n) else n for n in sizes), inf if pd.isna(row["gain"]) else -row["gain"]
+
+
+def _adding(row: Row) -> str:
+    return f"Adding {row['added']} to {listed(row['added_to'].split('+'))}"
+
+
+def _from(row: Row) -> str:
+    smallest = row["answer"].removeprefix("perhaps ").startswith("by")
+    size = f"{row['break_even']:,} samples"
+    return f"already at {size}, the fewest tried" if smallest else f"from about {size}"
+
+
+def _span(row: Row) -> str:
+    if pd.isna(low := row["break_even_low"]):
+        return MISSING
+    high = row["break_even_high"]
+    return f"{low:,} to " + (f"over {row['largest_n']:,}" if pd.isna(high) else f"{high:,}")
+
+
+def _answer(row: Row) -> str:
+    if row["answer"] == "unknown":
+        return f"{_adding(row)} cannot be judged: no comparison has scores."
+    if pd.isna(row["break_even"]):
+        doubt = "" if pd.isna(row["break_even_low"]) else ", though that cannot be ruled out"
+        return f"{_adding(row)} is not expected to pay, or {row['answer']} samples{doubt}."
+    span = "" if _rank(row)[0] == _rank(row)[2] else f" (interval {_span(row)})"
+    if row["pays"]:
+        return f"{_adding(row)} pays {_from(row)}{span}, with {row['strategy']}."
+    return (
+        f"{_adding(row)} is not shown to pay: with {row['strategy']} it may do so "
+        f"{_from(row)}{span}."
+    )
+
+
+def _in_one_cell(view: View, row: Row) -> str:
+    if row["answer"] == "unknown":
+        return _answer(row)
+    gain, ends = interval(row["gain"], *bounds(row), signed=True)
+    curve = view.rows("gains", [row[CELL]], strategy=[row["strategy"]], added=[row["added"]])
+    sentences = [
+        _answer(row),
+        f"At {row['planned_n']:,} samples the gain in {view.metric} is {gain} ({ends}), where the "
+        f"oracle allows {fixed(row['oracle_gain'])}.",
+    ]
+    if pd.notna(row["break_even"]):
+        if curve[-1]["gain"] <= view.about.margin:
+            sentences.append(f"By {row['largest_n']:,} samples the gain is gone again.")
+        if pd.notna(row["chance"]):
+            power = (
+                f"it stays under 80% up to {row['largest_n']:,}"
+                if pd.isna(row["powered_n"])
+                else f"it reaches 80% by {row['powered_n']:,}"
+            )
+            sentences.append(
+                f"The chance that one study of {row['planned_n']:,} samples shows the gain is "
+                f"{_chance(row)}; {power}."
+            )
+    if pd.notna(row["noise_limit"]):
+        sentences.append(
+            f"The gain at {row['planned_n']:,} samples lasts while the block's noise rises from "
+            f"{general(row['noise_now'])} to {general(row['noise_limit'], 2)}."
+        )
+    return paragraph(*sentences)
+
+
+def _across_cells(view: View, best: list[Row]) -> str:
+    cells = count(len(best), "cell")
+    if not (paying := sorted((row for row in best if row["pays"]), key=_rank)):
+        return f"{_adding(best[0])} is not shown to pay in any of the {cells}, at the sizes tried."
+    soonest, latest = paying[0], paying[-1]
+    ends = [f"{_from(row)},{view.at(row[CELL])}" for row in (soonest, latest)]
+    when = ends[0] if _from(soonest) == _from(latest) else f"{ends[0]}, and {ends[1]}"
+    when = _from(soonest) if len({_from(row) for row in paying}) == 1 < len(paying) else when
+    return f"{_adding(soonest)} pays in {len(paying):,} of {cells}: {when}."
+
+
+def _percent(share: float) -> str:
+    """To the nearest 5: the chance is an approximation."""
+    if pd.isna(share):
+        return MISSING
+    return (
+        "under 5%" if share < 0.05 else "over 95%" if share > 0.95 else f"{5 * round(20 * share)}%"
+    )
+
+
+def _chance(row: Row) -> str:
+    ends = _percent(row["chance_low"]), _percent(row["chance_high"])
+    return _percent(row["chance"]) + (f" ({ends[0]} to {ends[1]})" if ends[0] != ends[1] else "")
+
+
+def _size(size: int) -> str:
+    return MISSING if pd.isna(size) else f"{size:,}"
+
+
+def _table(view: View, name: str, caption: str, most: int, columns: Columns) -> Table:
+    """Rows under a heading for each cell and addition."""
+    found = view.rows(name, view.cells)
+    groups = list(grouped(found, CELL, "added").values())
+    shown = spaced(groups, most // len(groups[0]))
+    rows: list[list[str] | str] = []
+    for own in shown:
+        rows.append(f"{_adding(own[0])}{view.at(own[0][CELL])}")
+        rows += [[row["strategy"], *(text(row) for text in columns.values())] for row in own]
+    header = ["strategy", *columns]
+    note = left_out(name, rows=(sum(map(len, shown)), len(found)))
+    return Table(caption, header, rows, header[2:], note)
+
+
+def plan_table(view: View, most: int) -> Table:
+    columns: Columns = {
+        "pays": lambda row: row["answer"],
+        "interval": _span,
+        "80% chance by": lambda row: _size(row["powered_n"]),
+        "oracle gain": lambda row: fixed(row["oracle_gain"]),
+    }
+    return _table(view, "plan", "The sample size from which a block pays", most, columns)
+
+
+def _gain_table(view: View) -> Table:
+    columns: Columns = {
+        "against": lambda row: row["baseline"],
+        "samples": lambda row: _size(row["planned_n"]),
+        "gain": lambda row: interval(row["gain"], *bounds(row), signed=True)[0],
+        "interval": lambda row: interval(row["gain"], *bounds(row))[1],
+        "chance": _chance,
+        "failed": lambda row: _size(row["failed"]),
+    }
+    return _table(view, "gains", f"The gain in {view.metric} at each size", PAGE_ROWS, columns)
+
+
+def _noise_table(view: View) -> Table:
+    columns: Columns = {
+        "samples": lambda row: _size(row["planned_n"]),
+        "noise now": lambda row: general(row["noise_now"]),
+        "limit": lambda row: general(row["noise_limit"], 2),
+        "oracle's limit": lambda row: general(row["oracle_noise_limit"], 2),
+    }
+    caption = "The added block's noise at which its gain falls to the margin"
+    return _table(view, "plan", caption, PAGE_ROWS, columns)
+
+
+def sections(results: Results) -> Iterator[Section]:
+    view = plan_view(results)
+    gain_by_size, learning_curves, tolerance = FIGURES
+    yield Section("Answer", [gain_by_size, plan_table(view, PAGE_ROWS)])
+    yield Section("Learning curves", [learning_curves])
+    meaning = (
+        "The chance is that `omigauge compare`, on one data set of that size, says that the block "
+        "gains. A gain that is there is often too small for one study to show."
+    )
+    yield Section("One real study", [meaning, _gain_table(view)])
+    yield Section("Noise", [tolerance, _noise_table(view)])
+    yield Section("Failed fits", checks_and_failures(view))
+    method = (
+        f"We simulated {count(view.about.replicates, 'replicate')} of nested training sets, with "
+        "the same held-out subjects at every size. The gain from a block is the mean paired "
+        f"difference in {view.metric} between a strategy on all blocks and the best of its "
+        "baselines without that block: the strategy given the other blocks, its learner on each, "
+        "and the training mean. Between sizes, gains are interpolated linearly in 1/n."
+    )
+    yield Section("Methods", [method, *methods.reproduction(view)])
+
+
+KIND = Kind(
+    "From what sample size does another block pay?",
+    lead,
+    lambda results: [plan_table(plan_view(results), TERMINAL_ROWS)],
+    sections,
+    FIGURES,
+)
