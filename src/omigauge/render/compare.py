@@ -37,7 +37,7 @@ def lead(results: Results) -> Iterator[str]:
     yield Note(
         f"{findings.small_print(view)} The {count(view.about.replicates, 'split')} share "
         f"{view.about.data['samples']:,} samples, and the intervals allow for that (Nadeau and "
-        "Bengio): more splits would barely narrow them, and more samples would."
+        "Bengio): past a point, only more samples can narrow them."
     )
 
 
@@ -67,12 +67,13 @@ def _added(view: View) -> Iterator[str]:
         for row in gains
         if "+" not in row["added"] and row["added_to"].count("+") == len(view.blocks) - 2
     ]
+    others = "other" if len(view.blocks) == 2 else "others"
     if to_rest:
         blocks = list(dict.fromkeys(to_rest))
-        verb = "adds to the others" if len(blocks) == 1 else "each add to the others"
+        verb = f"adds to the {others}" if len(blocks) == 1 else f"each add to the {others}"
         sentences = [f"With at least one strategy, {listed(blocks)} {verb}."]
     else:
-        sentences = ["No block is shown to add to the others."]
+        sentences = [f"No block is shown to add to the {others}."]
     if over := [row for row in gains if row["added_to"] == clinical]:
         row = max(over, key=lambda row: row["gain"])
         sentences.append(

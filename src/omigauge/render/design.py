@@ -69,7 +69,11 @@ def features(block: Settings) -> str:
 
 
 def noise(block: Settings) -> str:
-    return f"SNR {level(block['snr'])}" if "snr" in block else f"noise {level(block['noise'])}"
+    return (
+        f"SNR {level(block['snr'])}"
+        if "snr" in block
+        else f"noise variance {level(block['noise'])}"
+    )
 
 
 def grid_in_words(view: View) -> str:
@@ -118,9 +122,10 @@ def equations(view: View) -> Iterator[Part]:
     lines += ["", f"… and {count(len(blocks) - MOST, 'more block')}"] * (len(blocks) > MOST)
     yield Code("\n".join(lines))
     yield Note(
-        "Factors, R and H are independent, with mean 0 and variance 1. A score S mixes factors with "
-        "a part R of its own. A feature's true value is Z = √signal·(λ·S + √(1 − λ²)·H), with H its "
-        "own; features on no score have λ = 0. The observed value is X, and SNR = Var Z / Var E."
+        "A score S mixes factors with a part R of its own. A feature's true value is "
+        "Z = √signal·(λ·S + √(1 − λ²)·H), with H its own, and λ = 0 if it is on no score. "
+        "Factors, R and H are independent, with mean 0 and variance 1. X is what is observed, "
+        "and SNR = Var Z / Var E."
     )
     if rest := paragraph(grid_in_words(view), *complications(view)):
         yield rest
@@ -181,7 +186,8 @@ def _block_lines(block: Settings) -> Iterator[str]:
         error = (
             f"SNR = {level(block['snr'])}" if "snr" in block else f"Var E = {level(block['noise'])}"
         )
-        yield f"X = Z + E,  Var Z = {level(block['signal'])},  {error}"
+        yield f"Var Z = {level(block['signal'])}"
+        yield f"X = Z + E,  {error}"
 
 
 def block_table(view: View, most: int) -> Table:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from omigauge.analysis.results import Results
+from omigauge.render.abbreviations import abbreviated, key
 from omigauge.render.drawing.sheet import WIDE, Sheet
+from omigauge.render.wording import paragraph
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,7 +53,9 @@ class Plot:
 
     def sheet(self, results: Results, width: float = WIDE) -> Sheet:
         sheet = Sheet(width)
-        sheet.caption = self.draw(results, sheet)
+        renamed, short = abbreviated(results)
+        caption = self.draw(renamed, sheet)
+        sheet.caption = paragraph(caption, key(short, (label.text for label in sheet.labels)))
         return sheet
 
     def __call__(self, results: Results, width: float = WIDE) -> "Figure":

@@ -39,6 +39,7 @@ def answer(view: View) -> Iterator[str]:
         yield paragraph(_largest(view, gains), _most_often(view, gains), _where(view, gains))
         yield from _by_chance(verdicts, gains)
         yield from _other_learner(view, gains)
+        yield from _by_choosing(view, gains)
     else:
         yield _no_gain(view, verdicts)
         if allowed := _allowed(view, verdicts):
@@ -176,6 +177,14 @@ def _other_learner(view: View, gains: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def _by_choosing(view: View, gains: pd.DataFrame) -> Iterator[str]:
+    table = view.tables["strategies"]
+    chosen = gains["strategy"].isin(table.loc[table["rule"] == "select", "strategy"])
+    if alone := set(gains.loc[chosen, CELL]) - set(gains.loc[~chosen, CELL]):
+        where = f"In {_cells(view, len(alone))}, the" if len(view.cells) > 1 else "The"
+        yield Caution(f"{where} only gain comes from selecting one block, not from combining any.")
+
+
 def _allowed(view: View, verdicts: pd.DataFrame) -> str:
     if verdicts["oracle_gain"].isna().all():
         return ""
@@ -216,9 +225,16 @@ def _unclear(view: View, verdicts: pd.DataFrame) -> str:
     sentences = []
     if len(rows):
         sentences.append(f"The verdict is unclear in {_how_often(rows, verdicts)}.")
+        if not (verdicts["verdict"] == "gains").any():
+            row = _extreme(rows, "gain")
+            sentences.append(
+                f"The {'highest ' * (len(rows) > 1)}estimate is {gain_in_words(row)}, by "
+                f"{row['strategy']} over {row['baseline']}{view.at(row[CELL])}."
+            )
         if len(totals := rows[f"{lacking(view)}_needed"].dropna()):
             span = " to ".join(dict.fromkeys([needed(totals.min()), needed(totals.max())]))
-            which = "it" if len(rows) == 1 else "them" if len(totals) == len(rows) else "some"
+            which = "the verdict" if len(rows) == 1 else "these verdicts"
+            which = which if len(totals) == len(rows) else f"some of {which}"
             sentences.append(f"If the estimates hold, {span} {lacking(view)} would settle {which}.")
     if 0 < len(unscored) < len(verdicts):
         sentences.append(f"There are too few scores to judge {_how_often(unscored, verdicts)}.")

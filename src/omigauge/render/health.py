@@ -69,8 +69,11 @@ def _by_kind(checks: pd.DataFrame) -> Table:
         ]
         for row in records(worst)
     ]
-    header = ["check", "passed", "furthest from target", "target", "realised", "allowed ±"]
-    note = "One line for each kind of check, with its worst case; checks.csv has them all."
+    header = ["check", "passed", "furthest from target", "target", "realised", "allowed"]
+    note = (
+        "One line for each kind of check, with its worst case; checks.csv has them all. "
+        "Allowed is the largest difference that passes."
+    )
     return Table("Checks", header, rows, [header[1], *header[3:]], note)
 
 
@@ -83,7 +86,7 @@ def _failed_checks(view: View, failed: pd.DataFrame) -> Table:
             [r["check"], r["subject"], *_numbers(r["target"], r["realised"], r["allowed"])]
             for r in records(own)
         ]
-    header = ["check", "subject", "target", "realised", "allowed ±"]
+    header = ["check", "subject", "target", "realised", "allowed"]
     note = left_out("checks", failures=(len(shown), len(failed)))
     return Table("Checks that did not pass", header, rows, header[2:], note)
 

@@ -1,14 +1,14 @@
 """What the oracle reaches in each cell, from one block and from all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from omigauge.render.basis import MARKS, basis_note
+from omigauge.render.basis import MARKS, basis_note, qualified
 from omigauge.render.document import Table
 from omigauge.render.view import CELL, View, left_out, spaced
-from omigauge.render.wording import fixed, paragraph
+from omigauge.render.wording import ROUNDING, fixed, paragraph
 
 # Past this, a cell's levels get a line of their own.
 LONGEST_HEADER = 40
@@ -46,6 +46,16 @@ def limits(view: View, cells: Iterable[int]) -> list[Limits]:
         Limits(cell, block, one, *(whole.get((cell, r), one) for r in ("best", "stack", "average")))
         for cell, (block, one) in singles.items()
     ]
+
+
+def uncorrelated(view: View) -> Iterator[str]:
+    """In place of a figure that would be empty."""
+    correlations = view.tables["overlap"]["block_correlation"].dropna()
+    if len(correlations) and not (correlations > ROUNDING).any():
+        yield (
+            qualified(view, "In the population")
+            + ", the blocks are uncorrelated and do not overlap."
+        )
 
 
 def limit_table(view: View, most: int) -> Table:

@@ -38,8 +38,12 @@ MEASURES = {
 def study_methods(view: View) -> str:
     """Aims, data generation, estimands, methods and performance measures, in that order."""
     study = design.settings(view)
-    exact = (view.tables["verdicts"]["metric"] == "r2_exact").any()
-    held_out = f"on {level(study['n_test'])} held-out subjects"
+    exact = view.tables["verdicts"]["metric"] == "r2_exact"
+    scored = f"on {level(study['n_test'])} held-out subjects"
+    if exact.all():
+        scored = "computed exactly from the model"
+    elif exact.any():
+        scored = f"computed exactly where that was possible for both fits, and otherwise {scored}"
     return paragraph(
         _aim(view, "by simulation "),
         generation(view),
@@ -51,12 +55,7 @@ def study_methods(view: View) -> str:
         "from the model.",
         basis_note(view),
         _strategies(view, level(study["folds"])),
-        f"Performance was {_measures(view)}, "
-        + (
-            f"computed exactly where both fits were linear, and otherwise {held_out}."
-            if exact
-            else f"{held_out}."
-        ),
+        f"Performance was {_measures(view)}, {scored}.",
         "Differences were paired by replicate, and are given with 95% t intervals for their Monte "
         "Carlo error.",
         _verdicts(view),
@@ -71,7 +70,7 @@ def cohort_methods(view: View) -> str:
     else:
         kept = ", stratified by the outcome" * (data["family"] != "gaussian")
     classes = f" ({listed(data['classes'], 8)})" if data["classes"] else ""
-    several = data["family"] == "multinomial"
+    several = ", averaged over each class against the rest," * (data["family"] == "multinomial")
     return paragraph(
         _aim(view, ""),
         f"The data were the {data['samples']:,} samples that had every block and "
@@ -81,7 +80,7 @@ def cohort_methods(view: View) -> str:
         + (f", and to {data['clinical']} alone." if data["clinical"] else "."),
         _strategies(view, str(data["inner_folds"])),
         "Held-out features were clipped to their training range.",
-        f"Performance was {_measures(view)}{', averaged over each class against the rest,' * several} "
+        f"Performance was {_measures(view)}{several} "
         f"on the held-out folds of {count(splits // folds, 'repeat')} of {folds}-fold "
         f"cross-validation (seed {data['seed']}){kept}.",
         "Differences were paired by split. Because splits overlap, their 95% t intervals use the "
@@ -150,8 +149,8 @@ def _strategies(view: View, folds: str) -> str:
     rules = "; ".join(text for rule, text in RULES.items() if rule in used)
     return (
         f"We compared {listed(view.strategies, MOST)}{f' ({rules})' * bool(rules)}. Imputation and "
-        f"scaling were learned on training rows only, and built-in methods were tuned by {folds}-fold "
-        "cross-validation unless a setting was fixed."
+        "scaling were learned on training rows only, and built-in methods were tuned by "
+        f"{folds}-fold cross-validation unless a setting was fixed."
     )
 
 

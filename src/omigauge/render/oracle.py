@@ -6,7 +6,7 @@ from omigauge.analysis.results import Results
 from omigauge.render import design, figures, methods
 from omigauge.render.basis import MARKS, basis_note
 from omigauge.render.document import Kind, Note, Section, Table
-from omigauge.render.limits import limit_table, limits
+from omigauge.render.limits import limit_table, limits, uncorrelated
 from omigauge.render.view import view_of
 from omigauge.render.wording import METRICS, ROUNDING, fixed
 
@@ -36,7 +36,7 @@ def lead(results: Results) -> Iterator[str]:
             f"{fixed(top.best)} with all blocks."
         )
     if worse := sum(own.average < own.single - ROUNDING for own in found):
-        yield f"Averaging the blocks' predictions does worse than the best block alone{where(worse)}."
+        yield f"Averaging predictions does worse than the best block alone{where(worse)}."
     if note := basis_note(view, marked=True):
         yield note
     yield Note(
@@ -56,7 +56,7 @@ def sections(results: Results) -> Iterator[Section]:
     model = [figures.diagram, *design.equations(view), design.block_table(view, BLOCK_ROWS)]
     yield Section("Design", model)
     yield Section("Limits", [figures.oracle, limit_table(view, PAGE_ROWS)])
-    yield Section("Why", [figures.variance, figures.overlap])
+    yield Section("Why", [figures.variance, *uncorrelated(view), figures.overlap])
     yield Section("Methods", [methods.generation(view), *methods.reproduction(view)])
 
 

@@ -6,6 +6,7 @@ from omigauge.analysis.results import Results
 from omigauge.render import design, figures, findings, methods
 from omigauge.render.document import Kind, Note, Section, Table
 from omigauge.render.health import checks_and_failures, health
+from omigauge.render.limits import uncorrelated
 from omigauge.render.scores import score_table
 from omigauge.render.verdicts import KEY, tally_table, verdict_table
 from omigauge.render.view import spaced, view_of
@@ -39,7 +40,7 @@ def sections(results: Results) -> Iterator[Section]:
     yield Section("Performance", [figures.performance, score_table(view, PAGE_ROWS)])
     why = [figures.reliance, figures.response, figures.variance, figures.error_split]
     yield Section("Why", [findings.NOT_CAUSE, *why])
-    yield Section("Redundancy", [figures.overlap, figures.spread])
+    yield Section("Redundancy", [*uncorrelated(view), figures.overlap, figures.spread])
     yield Section("Checks", checks_and_failures(view))
     yield Section("Methods", [methods.study_methods(view), *methods.reproduction(view)])
 

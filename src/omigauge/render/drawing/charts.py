@@ -1,5 +1,6 @@
 """Panels of points, intervals and bars: as rows under each other, or as curves."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -11,7 +12,6 @@ from omigauge.render.drawing.sheet import (
     INK,
     LINE,
     MUTED,
-    SIZE,
     SMALL,
     WHITE,
     Anchor,
@@ -83,18 +83,21 @@ def heading(sheet: Sheet, text: str, *, bold: bool = False) -> None:
 def bands(
     sheet: Sheet, titles: Sequence[str], left: float, narrowest: float, widest: float = 1000
 ) -> Iterator[tuple[list[tuple[int, float]], float]]:
-    """Titled panels, side by side as far as they fit: each band's (index, x) pairs and their width."""
+    """Titled panels, as many abreast as fit: each band's (index, x) pairs, and their width."""
     room = sheet.width - left - 3 * EDGE + GAP
     fit = max(1, int(room // (narrowest + GAP)))
     across = ceil(len(titles) / ceil(len(titles) / fit))
     if fit > 3 and len(titles) % across and len(titles) % (across - 1) == 0 and across > 3:
         across -= 1  # a full last band reads as a grid
     width = min(room / across - GAP, widest)
+    lines = [wrapped(title, width + 4, most=6) for title in titles]
+    if any(len(own) > title.count(", ") > 0 for own, title in zip(lines, titles, strict=True)):
+        # One title needs a line for each clause, so all get that, and read alike.
+        lines = [wrapped(title, width + 4, most=6, by_clause=True) for title in titles]
     for first in range(0, len(titles), across):
         some = range(first, min(first + across, len(titles)))
         placed = [(i, left + (i - first) * (width + GAP)) for i in some]
-        lines = {i: wrapped(titles[i], width + 4, SIZE * 0.98, 6) for i in some}
-        sheet.height += LINE * max(map(len, lines.values())) + 2
+        sheet.height += LINE * max(len(lines[i]) for i in some) + 2
         for i, x in placed:
             for up, line in enumerate(reversed(lines[i])):
                 sheet.text(x, sheet.height - 2 - LINE * (up + 0.5), line)
@@ -119,7 +122,7 @@ def rows(
     columns = _label_columns(sheet, [*labels, header] if header else labels)
     left = EDGE + sum(columns) + 2
     crowd = max(sum(s.style.form == "point" for s in panel.series) for panel in panels)
-    step = max(LINE + 1, 4.0 * crowd + 4)
+    step = max(LINE + (5 if len(panels) * len(labels) <= 12 else 1), 4.0 * crowd + 4)
     scale = _scale(panels, [base, max(base, least)], reach)
 
     def write(cells: Sequence[str], y: float, colour: str) -> None:
@@ -244,9 +247,10 @@ def _stacked(panel: Panel) -> Iterator[tuple[Style, int, float, float]]:
 
 
 def _scale(panels: Sequence[Panel], held: Sequence[float], reach: float) -> Scale:
-    values = [*(end for panel in panels for *_, end in _stacked(panel))]
+    values = [end for panel in panels for *_, end in _stacked(panel)]
     for dot in (dot for panel in panels for series in panel.series for dot in series.dots):
-        values += [dot.value, dot.low, dot.high, dot.value - dot.spread, dot.value + dot.spread]
+        if abs(dot.value) <= reach:
+            values += [dot.value, dot.low, dot.high, dot.value - dot.spread, dot.value + dot.spread]
     return Scale.over([*held, *(value for value in values if abs(value) <= reach)])
 
 
@@ -260,7 +264,7 @@ def _plot(sheet: Sheet, frame: _Frame, panel: Panel, *, joined: bool) -> None:
         if series.style.form == "dashes":
             _reference(sheet, frame, series, joined and series.joined)
     points = [series for series in panel.series if series.style.form == "point"]
-    dodge = min(4 / sum(frame.step), 0.8 / max(len(points), 1))
+    dodge = min((2.2 if joined else 4) / sum(frame.step), 0.8 / max(len(points), 1))
     for i, series in enumerate(points):
         shift = (i - (len(points) - 1) / 2) * dodge
         radius = 2.2 if len(points) == 1 and sum(frame.step) > 8 else 1.7
@@ -298,24 +302,31 @@ def _points(sheet: Sheet, frame: _Frame, series: Series, joined: bool, radius: f
 def _remarks(sheet: Sheet, frame: _Frame, panel: Panel, upright: bool) -> None:
     """What a row or a level cannot show: values off the scale, and its dots' own remarks."""
     scale = frame.scale
-    dots = [dot for series in panel.series if series.style.form != "dashes" for dot in series.dots]
-    for at, group in groupby(sorted(dots, key=lambda dot: dot.at), lambda dot: dot.at):
-        own = list(group)
-        beyond = [d.value for d in own if isfinite(d.value) and not scale.holds(d.value)]
-        said = [f"off scale: {general(value, 2)}" for value in beyond[:1]]
-        if not (text := ", ".join(dict.fromkeys(said + [d.remark for d in own if d.remark]))):
-            continue
-        # It goes to the end of the scale that has more room.
-        shares = [scale.share(dot.value) for dot in own if scale.holds(dot.value)] or [0.0]
-        barred = any(series.style.form == "bar" for series in panel.series)
-        far = barred or min(shares) < 1 - max(shares)
-        x, y = frame.place(at, scale.high if far else scale.low)
-        if upright:
-            x, y, room = x - min(8, frame.step[0] / 2 - 4), y + (1 if far else -1), -frame.span[1]
-        else:
-            x, room = x + (-1 if far else 1), frame.span[0]
-            wide = min(0.85 * length(text, 7), room)
-            if barred:
-                sheet.box(x - wide * far, y - 4, wide, 8, WHITE)
-        anchor: Anchor = "end" if far else "start"
-        sheet.text(x, y, text, anchor, room=room, size=7, colour=MUTED, upright=upright)
+    values: dict[int, list[float]] = defaultdict(list)
+    said: dict[int, list[str]] = defaultdict(list)
+    for _, at, start, end in _stacked(panel):
+        values[at] += [start, end]
+    for series in panel.series:
+        for dot in series.dots:
+            values[dot.at] += [dot.value] * (series.style.form != "bar" and isfinite(dot.value))
+            said[dot.at] += [dot.remark] * bool(dot.remark)
+    for at, own in values.items():
+        if beyond := [value for value in own if not scale.holds(value)]:
+            said[at].insert(0, f"off scale: {general(max(beyond, key=abs), 2)}")
+        if said[at]:
+            # It goes to the end of the scale that has more room.
+            shares = [scale.share(value) for value in own if scale.holds(value)] or [1.0]
+            far = min(shares) < 1 - max(shares)
+            _remark(sheet, frame, at, ", ".join(dict.fromkeys(said[at])), far, upright)
+
+
+def _remark(sheet: Sheet, frame: _Frame, at: int, text: str, far: bool, upright: bool) -> None:
+    x, y = frame.place(at, frame.scale.high if far else frame.scale.low)
+    room = abs(sum(frame.span))
+    if upright:
+        x -= max(min(8, frame.step[0] / 2 - 4), 0)
+    else:
+        backing = min(0.9 * length(text, 7), room)
+        sheet.box(x - backing * far, y - 4.5, backing, 9, WHITE)
+    anchor: Anchor = "end" if far else "start"
+    sheet.text(x, y, text, anchor, room=room, size=7, colour=MUTED, upright=upright)

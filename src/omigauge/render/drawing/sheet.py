@@ -108,13 +108,14 @@ def fitted(text: str, room: float, size: float = SIZE) -> str:
     return shortened(text, most)
 
 
-def wrapped(text: str, room: float, size: float = SIZE, most: int = 4) -> list[str]:
+def wrapped(text: str, room: float, *, most: int = 4, by_clause: bool = False) -> list[str]:
     """Lines that fit, broken after commas where that is enough, and else at spaces."""
     lines: list[str] = []
     for clause in text.replace(", ", ",\0").split("\0"):
-        for piece in [clause] if length(clause, size) <= room else clause.split(" "):
-            if lines and (len(lines) == most or length(f"{lines[-1]} {piece}", size) <= room):
+        for i, piece in enumerate([clause] if length(clause) <= room else clause.split(" ")):
+            joins = lines and (i or not by_clause) and length(f"{lines[-1]} {piece}") <= room
+            if joins or len(lines) == most:
                 lines[-1] += f" {piece}"
             else:
                 lines.append(piece)
-    return [fitted(line, room, size) for line in lines if line]
+    return [fitted(line, room) for line in lines if line]

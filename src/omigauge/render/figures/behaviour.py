@@ -9,7 +9,7 @@ from omigauge.render.document import Plot
 from omigauge.render.drawing.charts import Dot, Panel, Series, curves, legend, rows
 from omigauge.render.drawing.sheet import Sheet
 from omigauge.render.drawing.styles import BLOCK_COLOURS
-from omigauge.render.figures.dots import MOST_SERIES, REACH, cell_labels, dot
+from omigauge.render.figures.dots import MOST_SERIES, REACH, cell_labels, dot, named_dot
 from omigauge.render.figures.palette import block_styles, strategy_styles
 from omigauge.render.view import CELL, Row, View, grouped, left_out, records, spaced, view_of
 from omigauge.render.wording import general, paragraph
@@ -45,7 +45,7 @@ def reliance(results: Results, sheet: Sheet) -> str:
     labels = [(block,) for block in blocks] if single else cell_labels(view, cells)
     panels = [Panel(name, series(own)) for name, own in found.items()]
     quantity = f"loss in {view.metric} when the block is shuffled"
-    rows(sheet, labels, panels, quantity, header=view.columns, reach=REACH)
+    rows(sheet, labels, panels, quantity, header=view.columns, reach=2 * REACH)
     return paragraph(
         f"Reliance: the loss in {view.metric} when one block's held-out rows are shuffled, with "
         "95% intervals. A strategy can rely on a block that it could have done without.",
@@ -75,12 +75,12 @@ def response(results: Results, sheet: Sheet) -> str:
             Series(
                 styles[name],
                 [Dot(0, 0.0)] * any(row["replicates"] for row in own)
-                + [dot(noises.index(row["to_noise"], 1), row) for row in own],
+                + [named_dot(noises.index(row["to_noise"], 1), row) for row in own],
             )
             for name, own in grouped(found, "strategy").items()
         ]
         axis = f"noise {'added to' if view.about.data else 'in'} {block}"
-        panels.append(Panel(where or block, series, [general(noise) for noise in noises], axis))
+        panels.append(Panel(where, series, [general(noise) for noise in noises], axis))
     legend(sheet, {name: styles[name] for name in names})
     curves(sheet, panels, f"change in {view.metric}", reach=REACH)
     start = (
@@ -126,7 +126,10 @@ def spread(results: Results, sheet: Sheet) -> str:
         Panel(
             f"{what}s",
             [
-                Series(styles[name], [dot(cells.index(r[CELL]), r, f"{what}_spread") for r in own])
+                Series(
+                    styles[name],
+                    [named_dot(cells.index(r[CELL]), r, f"{what}_spread") for r in own],
+                )
                 for name, own in found.items()
             ],
         )

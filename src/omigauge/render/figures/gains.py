@@ -16,7 +16,7 @@ from omigauge.render.verdicts import MEANINGS, addition_groups
 from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced, view_of
 from omigauge.render.wording import ROUNDING, fixed, interval_places, paragraph
 
-MOST_LEVELS, MOST_MAPS, MOST_TILES = 16, 24, 1500
+MOST_LEVELS, MOST_MAPS, MOST_TILES = 20, 24, 1500
 WORDY_ACROSS, WORDY_TILES = 5, 300
 NEUTRAL = "#eceef0"
 
@@ -141,7 +141,7 @@ def _as_maps(view: View, sheet: Sheet, names: list[str], quantity: str) -> tuple
     reading = (
         "Each tile gives the gain, the half-width of its 95% interval, and the verdict."
         if wordy
-        else "Markers give the verdict, and a black corner a failed fit; verdicts.csv has the intervals."
+        else "Markers give the verdict, and a black corner a failure; verdicts.csv has intervals."
     )
     return len(places), f"{reading} Gains are blue and losses orange, darker when larger."
 

@@ -62,7 +62,7 @@ def variance(results: Results, sheet: Sheet) -> str:
 def overlap(results: Results, sheet: Sheet) -> str:
     view = view_of(results)
     table = view.tables["overlap"].dropna(subset="block_correlation")
-    if not len(table):
+    if not (table["block_correlation"] > ROUNDING).any():
         return ""
     strongest = table.groupby("blocks", sort=False)["block_correlation"].max()
     pairs = list(strongest.nlargest(max(MOST_ROWS // len(view.cells), 3)).index)
@@ -120,7 +120,7 @@ def error_split(results: Results, sheet: Sheet) -> str:
             for name, own in grouped(found, "strategy").items()
         ]
     legend(sheet, {SOURCES[column][0]: style for column, style in styles.items()})
-    reach = 10 * max(row["mse"] - row["from_estimation"] for row in found) or float("inf")
+    reach = 3 * max(row["mse"] - row["from_estimation"] for row in found) or float("inf")
     quantity = qualified(view, "mean squared error")
     rows(sheet, labels, panels, quantity, header=view.columns, reach=reach)
     passed = any(row["from_estimation"] < -ROUNDING for row in found)
