@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from omigauge.arrays import Floats
+from omigauge.atomic import replacing
 from omigauge.errors import InputError
 from omigauge.identity import digest_bytes
 from omigauge.model.calibration.pilot import Estimate, Pilot
 from omigauge.study.loadings import read_loadings
 from omigauge.study.resamples import Resamples
-from omigauge.study.store import replacing
 
 RESAMPLES = 200
 DECIMALS = 5
