@@ -54,6 +54,9 @@ MISTAKES = [
     (two_blocks({"features": 0}, {"features": 0}), "no block with features"),
     (two_blocks({"assay": "rna"}), "'counts'"),
     (two_blocks({"loadings": "absent.csv"}), "absent.csv cannot be read"),
+    (two_blocks(outcome={"prevalence": 0.2}), 'no effect without type = "binary"'),
+    (two_blocks(batches={"new": True}), "batches has no effect without a batch_variance"),
+    (two_blocks({"noise": 0, "error_df": 3}), "error_df has no effect without a noise"),
     (two_blocks(n_train=5), "folds is 10, more than the 5 training rows"),
     ({"blocks": {"a": block()}}, "n_train is missing"),
     (two_blocks(blocks={"stack": block()}), '"stack" is the name of a rule'),
@@ -140,7 +143,7 @@ def damaged(node, rng):
 def test_an_arbitrary_value_anywhere_is_accepted_or_refused_clearly():
     rng, refused = np.random.default_rng(0), 0
     outcome = {"noise": 1, "interactions": [{"factors": ["u", "v"]}]}
-    study = two_blocks({"noise": "x"}, grid={"x": [1, 2]}, outcome=outcome, batches={"count": 2})
+    study = two_blocks({"noise": "x"}, grid={"x": [1, 2]}, outcome=outcome)
     for _ in range(400):
         if isinstance(changed := damaged(study, rng), dict):
             try:

@@ -88,8 +88,9 @@ class Execution:
                 backlog = Backlog.of(job, folder, replicates)
                 messenger.say(_outlook(job, backlog, None if self.scheduler else workers))
                 if backlog:
+                    executor = pool.executor(backlog)
                     with messenger.progress(backlog.fits) as advance:
-                        fill(job, folder, backlog, pool.executor(backlog), advance)
+                        fill(job, folder, backlog, executor, advance)
                 folder.rows.merge()
                 folder.checks.merge()
                 results = analyse(design, folder)

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from omigauge.analysis.results import Results
-from omigauge.api.execution import Execution, Forecast, PathLike
+from omigauge.api.execution import Design, Execution, Forecast, PathLike
 from omigauge.api.result import Result
 from omigauge.api.studies import about_study, default_folder
 from omigauge.errors import InputError
 from omigauge.strategies import host
 from omigauge.study.design import describe_study
 from omigauge.study.file import Study, StudyLike, load
+from omigauge.study.folder import Folder
 from omigauge.study.job import study_job
 from omigauge.study.limits import within_limit
 from omigauge.study.roster import mentioning
@@ -56,12 +57,16 @@ def run(
     def more(results: Results) -> int:
         return replicates_for(precision, max_replicates, results) if precision else 0
 
+    def describe() -> Design:
+        earlier = Folder(folder).earlier_design()
+        return about_study(study, "run", folder, *flags) | describe_study(study, job, earlier)
+
     with host.session():
         job = study_job(study, plugins)
         return Execution(folder, jobs, scheduler, retry_failed, report, quiet).complete(
             job,
             study.settings.replicates,
-            lambda: about_study(study, "run", folder, *flags) | describe_study(study, job),
+            describe,
             more,
         )
 

@@ -39,6 +39,9 @@ class Estimator(BaseEstimator):
         """Whether the fit needs folds."""
         return True
 
+    def _cv(self) -> Any:
+        return self.cv
+
     def _family_name(self) -> str:
         return self.family
 
@@ -123,7 +126,7 @@ class Estimator(BaseEstimator):
         return located
 
     def _folds(self, X: Floats, y: Floats, family: Family, groups: Any) -> Ints:
-        strata, cv = family.strata(y), self.cv
+        strata, cv = family.strata(y), self._cv()
         if cv is None and groups is None:
             return deal(strata, min(DEFAULT_FOLDS, len(y)))
         if groups is not None and (cv is None or isinstance(cv, Integral)):

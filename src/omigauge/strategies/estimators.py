@@ -225,6 +225,10 @@ class _Rule(Estimator):
         fallback = "multinomial" if is_classifier(self.learner) else "gaussian"
         return str(getattr(self.learner, "family", fallback))
 
+    def _cv(self) -> Any:
+        own = isinstance(self.learner, Estimator) and self.cv is None
+        return self.learner.cv if own else self.cv
+
     def _learner(self) -> Method:
         if isinstance(self.learner, _Direct) and not hasattr(self.learner, "blocks"):
             return self.learner._method()

@@ -30,7 +30,7 @@ class Standardised:
         blocks, rows = self.subjects.blocks, self.subjects.rows
         xs = {name: scaling.apply(blocks[name]) for name, scaling in self.scalings.items()}
         if rows is None and len(xs) == 1:
-            return np.asarray(*xs.values(), dtype=dtype)
+            return np.asarray(next(iter(xs.values())), dtype=dtype)
         out = np.empty((len(self.subjects), sum(x.shape[1] for x in xs.values())), dtype)
         step = 1 + CACHED_VALUES // out.shape[1]
         for first in range(0, len(out), step):

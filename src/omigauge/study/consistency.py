@@ -1,10 +1,12 @@
 """The rules of a study file that concern more than one key."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import isfinite
 from typing import Any
 
 from omigauge.errors import InputError
+from omigauge.identity import without_defaults
 from omigauge.model.settings import Block, Population, Score
 from omigauge.study.limits import within_limit
 from omigauge.validation import suggest
@@ -111,3 +113,40 @@ def _outcome(population: Population) -> None:
         raise InputError(
             "outcome.noise is 0 and no factor has an effect, so Y is constant; set one"
         )
+
+
+def refuse_idle_keys(populations: Sequence[Population]) -> None:
+    """A key that does nothing in any cell is a mistake, which would pass for the study intended."""
+    idle: dict[str, str] = {}
+    used = set()
+    for population in populations:
+        for key, active, needs in _dependent_keys(population):
+            if active:
+                used.add(key)
+            else:
+                idle.setdefault(key, needs)
+    for key in (key for key in idle if key not in used):
+        raise InputError(f"{key} has no effect without {idle[key]}; add that, or remove the key")
+
+
+def _dependent_keys(population: Population) -> Iterator[tuple[str, bool, str]]:
+    """Each key that is set and needs another: whether it has it, and what it needs."""
+    outcome, blocks = population.outcome, population.blocks
+    for key, kind in (("prevalence", "binary"), ("censoring", "survival")):
+        if key in without_defaults(outcome):
+            yield f"outcome.{key}", outcome.type == kind, f'type = "{kind}"'
+    if without_defaults(population.batches):
+        shifted = any(block.batch_variance for block in blocks.values())
+        yield "batches", shifted, "a batch_variance in some block"
+    for name, block in blocks.items():
+        counts = block.assay == "counts", 'assay = "counts"'
+        noisy = bool(block.noise or block.loadings), "a noise or an snr"
+        needs = {
+            **dict.fromkeys(("depth", "dispersion", "library_spread"), counts),
+            **dict.fromkeys(("noise_spread", "shared_error", "module_error", "error_df"), noisy),
+            "mutation_rate": (block.assay == "binary", 'assay = "binary"'),
+            "modules": (block.module_error > 0, "a module_error"),
+            "outlier_scale": (block.outliers > 0, "a share of outliers"),
+        }
+        for key in filter(needs.__contains__, without_defaults(block)):
+            yield f"blocks.{name}.{key}", *needs[key]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from omigauge.identity import digest
 from omigauge.strategies.lineup import Lineup
 from omigauge.study import pairings
 from omigauge.study.file import Study
@@ -44,8 +45,8 @@ def _lineup(lineup: Lineup) -> Record:
     }
 
 
-def describe_study(study: Study, job: Job | None = None) -> Record:
-    """Without a job, only the population answers."""
+def describe_study(study: Study, job: Job | None = None, earlier: Record | None = None) -> Record:
+    """Without a job, only the population answers. Those in an `earlier` design are reused."""
     if job:
         design = describe_job(job)
         design |= {
@@ -54,8 +55,13 @@ def describe_study(study: Study, job: Job | None = None) -> Record:
         }
     else:
         design = {"lineups": [], "cells": [{"labels": cell.labels} for cell in study.cells]}
+    known = dict(zip(_identities(earlier), earlier["cells"], strict=False)) if earlier else {}
+    identities = _identities(design)
     answers, answered = None, ""
     for i, (cell, record) in enumerate(zip(study.cells, design["cells"], strict=True)):
+        if job and identities[i] in known:
+            record |= known[identities[i]] | record
+            continue
         source = source_of(cell)
         if answers is None or source.population_key != answered:
             answers, answered = Answers.of(source.scenario), source.population_key
@@ -68,6 +74,12 @@ def describe_study(study: Study, job: Job | None = None) -> Record:
         if job:
             record |= _expectations(answers, source, job.cells[i].lineup)
     return design
+
+
+def _identities(design: Record) -> list[tuple[str, str]]:
+    """What each cell's answers depend on. A lineup's keys include the numerical version."""
+    lineups = [digest(lineup) for lineup in design["lineups"]]
+    return [(cell["key"], lineups[cell["lineup"]]) for cell in design["cells"] if lineups]
 
 
 def _expectations(answers: Answers, source: Simulated, lineup: Lineup) -> Record:

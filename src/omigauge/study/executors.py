@@ -6,7 +6,7 @@ import signal
 import tempfile
 import uuid
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -15,11 +15,13 @@ from typing import Any, Protocol
 from threadpoolctl import threadpool_limits
 
 from omigauge import parcel
-from omigauge.errors import InputError
-from omigauge.processes import KEEP_MEMORY, ONE_THREAD, when_gone
+from omigauge.errors import InputError, RunError
+from omigauge.processes import KEEP_MEMORY, ONE_THREAD, interrupts_held, when_gone
 from omigauge.strategies import host
 from omigauge.study.job import Job, Output, Unit
 from omigauge.version import NUMERICAL_VERSION
+
+LOST_SCHEDULER = "the scheduler went away. Finished fits are stored; the same command will go on"
 
 
 class WorkerDied(Exception):
@@ -106,7 +108,8 @@ class Local:
             initargs=arguments,
             env=ONE_THREAD | KEEP_MEMORY,
         )
-        started = self._pool.submit(_perform, "", [])
+        with interrupts_held():
+            started = self._pool.submit(_perform, "", [])
         if meanwhile:
             meanwhile()
         # If no worker can start, that must not be blamed on the fits.
@@ -194,7 +197,10 @@ class Cluster:
 
     @property
     def capacity(self) -> int:
-        return 2 * max(1, int(sum(self._client.nthreads().values())))
+        try:
+            return 2 * max(1, int(sum(self._client.nthreads().values())))
+        except (OSError, AttributeError) as error:  # a client that has closed has no scheduler
+            raise RunError(LOST_SCHEDULER) from error
 
     def submit(self, units: Sequence[Unit]) -> Any:
         task = partial(_perform_checked, self._run, NUMERICAL_VERSION, units)
@@ -208,6 +214,8 @@ class Cluster:
             output: Output = future.result()
         except self._died as error:
             raise WorkerDied from error
+        except CancelledError as error:
+            raise RunError(LOST_SCHEDULER) from error
         finally:
             future.release()
         return output

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from omigauge.errors import InputError, naming
 from omigauge.model.settings import Population, count, number
-from omigauge.study.consistency import resolve
+from omigauge.study.consistency import refuse_idle_keys, resolve
 from omigauge.study.grid import Grid, Level, read_grid
 from omigauge.study.limits import within_limit
 from omigauge.study.names import check_names
@@ -140,6 +140,7 @@ def _expand(document: dict[str, Any], folder: Path) -> tuple[Grid, list[Cell]]:
             cells.append(_cell(point, grid.fill(body, point), folder, read))
         except InputError as error:
             raise InputError(f"{error}{_where(point, str(error), grid)}") from None
+    refuse_idle_keys([cell.settings for cell in cells])
     return grid, cells
 
 

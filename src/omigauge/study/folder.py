@@ -12,8 +12,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from omigauge.atomic import replacing
 from omigauge.errors import InputError, RunError
-from omigauge.study.store import CHECK_ROWS, ROWS, Store, replacing
+from omigauge.study.store import CHECK_ROWS, ROWS, Store
 from omigauge.version import FORMAT_VERSION, NUMERICAL_VERSION, VERSION
 
 MANIFEST, DESIGN, LOCK = "manifest.json", "design.json", ".lock"
@@ -84,10 +85,18 @@ class Folder:
             raise InputError(f"{self.path} has no readable {DESIGN}; run the study again") from None
         return design
 
+    def earlier_design(self) -> dict[str, Any]:
+        """Empty if there is none."""
+        try:
+            return self.design()
+        except InputError:
+            return {}
+
     def check(self, kind: str) -> None:
         """Refuse a folder that holds anything but earlier output of this kind."""
         manifest, remedy = self.manifest(), "give --out a new or empty folder"
-        if manifest and manifest["kind"] != kind:
+        # A run writes all that the oracle does, so it may follow it.
+        if manifest and manifest["kind"] != kind and (manifest["kind"], kind) != ("oracle", "run"):
             raise InputError(f"{self.path} holds the output of `{manifest['kind']}`; {remedy}")
         blocker = next(path for path in (self.path, *self.path.resolve().parents) if path.exists())
         if not blocker.is_dir():

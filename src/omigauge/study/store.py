@@ -1,10 +1,8 @@
 """The per-replicate rows, as Parquet files that are each written whole or not at all."""
 
-import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from omigauge.arrays import Ints, Mask
+from omigauge.atomic import replacing
 from omigauge.study.scoring import Row
 
 METRICS = (
@@ -42,19 +41,6 @@ CHECK_ROWS = pa.schema(
 )
 # Small files are merged, up to about this size.
 MERGED_BYTES = 8 * 2**20
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole and on disk."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    try:
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 class Store:
