@@ -1,9 +1,9 @@
-"""Short forms of long names, for figures. Merely cut to fit, two names could look the same."""
+"""Short forms of long names, where room is tight. Merely cut, two names could look the same."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,7 +14,7 @@ from omigauge.render.wording import listed, shortened
 
 LONGEST, SHORT = 24, 16
 NAME = re.compile(r"[A-Za-z0-9_-]+")
-NAME_COLUMNS = ["strategy", "block", "blocks", "baseline", "method", "added", "added_to"]
+NAME_COLUMNS = "strategy block blocks baseline rides_on method added added_to"
 
 _known: WeakKeyDictionary[Results, tuple[Results, dict[str, str]] | None] = WeakKeyDictionary()
 
@@ -28,10 +28,10 @@ def abbreviated(results: Results) -> tuple[Results, dict[str, str]]:
 
 
 def key(short: Mapping[str, str], texts: Iterable[str]) -> str:
-    """Spells out the short forms that a figure's texts use."""
+    """Spells out the short forms that these texts use."""
     drawn = "\n".join(texts)
-    used = [f"{form} is {name}" for name, form in short.items() if form[:3] in drawn]
-    return f"Names are shortened: {listed(used, 8, comma='; ')}." if used else ""
+    used = [f"{form} is {name}" for name, form in short.items() if form[:6] in drawn]
+    return f"Names are shortened: {listed(used, 12, comma='; ')}." if used else ""
 
 
 def short_forms(names: Iterable[str]) -> dict[str, str]:
@@ -39,12 +39,16 @@ def short_forms(names: Iterable[str]) -> dict[str, str]:
     forms: dict[str, str] = {}
     for i, name in enumerate(long):
         neighbours = long[max(i - 1, 0) : i] + long[i + 1 : i + 2]
-        shared = max((commonprefix([name, other]) for other in neighbours), key=len, default="")
+        shared = max((_common_start(name, other) for other in neighbours), key=len, default="")
         # Keep the word at which it parts from the most similar name.
         start = len(re.sub(r"[^_-]{0,6}$", "", shared))
         form = f"{name[:5]}…{name[start : start + 10]}" if start > 5 else shortened(name, SHORT)
         forms[name] = f"{form}#{i + 1}" if form in forms.values() else form
     return forms
+
+
+def _common_start(a: str, b: str) -> str:
+    return "".join(x for x, _ in takewhile(lambda xy: xy[0] == xy[1], zip(a, b, strict=False)))
 
 
 def _names(results: Results) -> list[str]:
@@ -64,7 +68,7 @@ def _renamed(results: Results, short: Mapping[str, str]) -> Results:
     def table(old: pd.DataFrame) -> pd.DataFrame:
         columns = {
             column: old[column].map({value: spelt(value) for value in old[column].unique()})
-            for column in old.columns.intersection(NAME_COLUMNS)
+            for column in old.columns.intersection(NAME_COLUMNS.split())
         }
         return old.assign(**columns).rename(columns=short)
 

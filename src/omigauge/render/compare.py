@@ -67,7 +67,7 @@ def _added(view: View) -> Iterator[str]:
         for row in gains
         if "+" not in row["added"] and row["added_to"].count("+") == len(view.blocks) - 2
     ]
-    others = "other" if len(view.blocks) == 2 else "others"
+    others = "other block" if len(view.blocks) == 2 else "others"
     if to_rest:
         blocks = list(dict.fromkeys(to_rest))
         verb = f"adds to the {others}" if len(blocks) == 1 else f"each add to the {others}"
@@ -123,6 +123,7 @@ def glance(results: Results) -> Iterator[str | Table]:
     if len(whole.tables["response"]):
         yield _stress_table(whole, TERMINAL_ROWS)
     yield from _most_selected(view)
+    yield Note(findings.NOT_CAUSE)
 
 
 def _stress(view: View) -> Iterator[Part]:

@@ -6,7 +6,7 @@ from typing import Any
 from omigauge.render.basis import MARKS, basis_note, latent_note
 from omigauge.render.document import Code, Note, Part, Table
 from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced
-from omigauge.render.wording import count, fixed, general, level, listed, paragraph
+from omigauge.render.wording import ROUNDING, count, fixed, general, level, listed, paragraph
 
 Settings = Mapping[str, Any]
 
@@ -36,6 +36,7 @@ COMPLICATIONS = {
     "missing_subjects": "no values at all for a share {} of the subjects",
 }
 MOST = 12  # blocks, factors or terms
+MOST_STATES = 3000  # rows of the table of blocks that are looked through
 
 
 def settings(view: View) -> Settings:
@@ -172,7 +173,7 @@ def _block_lines(block: Settings) -> Iterator[str]:
         parts = [name if q == 1 else f"√{level(q)}·{name}" for name, q in shares.items()]
         if any(isinstance(q, str) for q in shares.values()):
             parts.append(f"√({' − '.join(['1', *map(level, shares.values())])})·R")
-        elif (rest := 1 - sum(shares.values())) > 1e-9:
+        elif (rest := 1 - sum(shares.values())) > ROUNDING:
             parts.append(f"√{level(rest)}·R")
         loading = score["loading"]
         loadings = loading if isinstance(loading, list | tuple) else [loading]
@@ -193,24 +194,20 @@ def _block_lines(block: Settings) -> Iterator[str]:
 def block_table(view: View, most: int) -> Table:
     """A line for each state of a block, under the levels that give it."""
     blocks = view.blocks[:most]
-    cells = spaced(view.cells, 500 // len(blocks))
-    rows = []
+    cells = spaced(view.cells, MOST_STATES // len(blocks))
+    rows, whole = [], len(cells) == len(view.cells)
     for block, own in grouped(view.rows("blocks", cells, block=blocks), "block").items():
         states: dict[tuple[str, ...], list[int]] = {}
         for row in own:
             states.setdefault(_state(view, row), []).append(row[CELL])
-        if len(states) > most // len(blocks):
-            cells = cells[:0]
-        for state, where in spaced(list(states.items()), most // len(blocks)):
-            common = [c for c in view.columns if len({view.levels[i][c] for i in where}) == 1]
-            exact = sum(view.values(i, common) == view.values(where[0], common) for i in view.cells)
-            label = view.label(where[0], common) if exact == len(where) else view.label(where[0])
-            rows.append([block, label * (len(states) > 1), *state])
+        shown = spaced(list(states), most // len(blocks))
+        whole &= len(shown) == len(states)
+        for state in shown:
+            rows.append([block, _where(view, states[state], cells) * (len(states) > 1), *state])
     numeric = ["features", "noise", "SNR", "reliability", "slope", "R² alone"]
     header = ["block", "at", *numeric]
     if not any(row[1] for row in rows):
         header, rows = [header[0], *numeric], [[row[0], *row[2:]] for row in rows]
-    whole = len(cells) == len(view.cells)
     note = paragraph(
         "Reliability is the variance that a block explains, over what it would explain with no "
         "measurement noise. Slope is its largest attenuated slope.",
@@ -221,6 +218,15 @@ def block_table(view: View, most: int) -> Table:
         "Some cells are left out; blocks.csv has them all." * (not whole),
     )
     return Table("Blocks", header, rows, numeric, note)
+
+
+def _where(view: View, some: Sequence[int], cells: Sequence[int]) -> str:
+    """The levels that pick out just these cells, or failing that, the first of them."""
+    common = [c for c in view.columns if len({view.levels[cell][c] for cell in some}) == 1]
+    label = view.label(some[0], common)
+    if sum(view.label(cell, common) == label for cell in cells) == len(some):
+        return label
+    return f"{view.label(some[0])}, and {count(len(some) - 1, 'more cell')}"
 
 
 def _state(view: View, row: Row) -> tuple[str, ...]:

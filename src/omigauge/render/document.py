@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from omigauge.analysis.results import Results
+from omigauge.errors import InputError
 from omigauge.render.abbreviations import abbreviated, key
 from omigauge.render.drawing.sheet import WIDE, Sheet
 from omigauge.render.wording import paragraph
@@ -61,7 +62,9 @@ class Plot:
     def __call__(self, results: Results, width: float = WIDE) -> "Figure":
         from omigauge.render.drawing.painter import paint
 
-        return paint(self.sheet(results, width))
+        if not (sheet := self.sheet(results, width)).height:
+            raise InputError(f'these results have nothing to show in the figure "{self.name}"')
+        return paint(sheet)
 
 
 Part = str | Table | Plot

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from omigauge.render.basis import MARKS, basis_note
+from omigauge.render.basis import MARKS, basis_note, qualified
 from omigauge.render.document import Caution, Note
 from omigauge.render.view import CELL, Row, View, records
 from omigauge.render.wording import (
@@ -19,7 +19,7 @@ from omigauge.render.wording import (
 # With no gain anywhere, up to this share of comparisons may still be called one.
 FALSE_GAINS = 0.05
 NEVER = 10**6
-NOT_CAUSE = "Reliance, and all else here, describes prediction, not biological cause."
+NOT_CAUSE = "What a strategy relies on describes prediction, not biological cause."
 
 
 def partial(view: View) -> Iterator[str]:
@@ -36,8 +36,8 @@ def answer(view: View) -> Iterator[str]:
     gains = verdicts[verdicts["verdict"] == "gains"]
     if len(gains):
         yield _some_gain(view, verdicts, gains)
-        yield paragraph(_largest(view, gains), _most_often(view, gains), _where(view, gains))
         yield from _by_chance(verdicts, gains)
+        yield paragraph(_largest(view, gains), _most_often(view, gains), _where(view, gains))
         yield from _other_learner(view, gains)
         yield from _by_choosing(view, gains)
     else:
@@ -130,7 +130,7 @@ def _largest(view: View, gains: pd.DataFrame) -> str:
 
 
 def _most_often(view: View, gains: pd.DataFrame) -> str:
-    if len(view.cells) == 1 or len(view.strategies) == 1:
+    if len(view.cells) == 1 or len(view.strategies) == 1 or len(gains) == 1:
         return ""
     times = gains["strategy"].value_counts()
     best = [name for name in view.strategies if times.get(name) == times.max()]
@@ -148,11 +148,10 @@ def _where(view: View, gains: pd.DataFrame) -> str:
 
 
 def _by_chance(verdicts: pd.DataFrame, gains: pd.DataFrame) -> Iterator[str]:
-    narrow = gains["low"] < gains["gain"] - gains["low"]
-    if len(gains) <= FALSE_GAINS * len(verdicts) and narrow.all():
+    if len(gains) <= FALSE_GAINS * len(verdicts):
         yield Caution(
-            f"Only {len(gains):,} of {len(verdicts):,} comparisons show a gain, and none by far: "
-            "chance alone could give as many."
+            f"Only {len(gains):,} of {len(verdicts):,} comparisons show a gain. Chance alone "
+            "could give as many, so trust only one whose interval lies well above 0."
         )
 
 
@@ -190,7 +189,8 @@ def _allowed(view: View, verdicts: pd.DataFrame) -> str:
         return ""
     row = _extreme(verdicts, "oracle_gain")
     most = "at most " * (len(view.cells) > 1)
-    return f"The oracle gains {most}{oracle_gain(view, row)} in {METRICS[row['metric']]}."
+    subject = qualified(view, "The oracle")
+    return f"{subject} gains {most}{oracle_gain(view, row)} in {METRICS[row['metric']]}."
 
 
 def _how_often(rows: pd.DataFrame, verdicts: pd.DataFrame) -> str:

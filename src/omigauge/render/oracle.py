@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from omigauge.analysis.results import Results
 from omigauge.render import design, figures, methods
-from omigauge.render.basis import MARKS, basis_note
+from omigauge.render.basis import MARKS, basis_note, qualified
 from omigauge.render.document import Kind, Note, Section, Table
 from omigauge.render.limits import limit_table, limits, uncorrelated
 from omigauge.render.view import view_of
@@ -21,7 +21,7 @@ def lead(results: Results) -> Iterator[str]:
         return f" in {cells:,} of {len(found):,} cells" * (len(found) > 1)
 
     gaining = sum(own.gain > margin + ROUNDING for own in found)
-    subject = "The oracle" if set(view.bases) == {"exact"} else "The linear oracle"
+    subject = qualified(view, "The oracle")
     if gaining:
         yield f"{subject} gains more than the margin ({margin:g}) from integration{where(gaining)}."
     else:

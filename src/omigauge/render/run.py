@@ -22,10 +22,11 @@ def lead(results: Results) -> Iterator[str]:
     yield findings.small_print(view)
 
 
-def glance(results: Results) -> Iterator[Table]:
+def glance(results: Results) -> Iterator[str | Table]:
     view = view_of(results)
     if len(view.tables["verdicts"]) <= TERMINAL_ROWS or len(view.cells) == 1:
         yield verdict_table(view, view.cells)
+        yield Note(findings.NOT_CAUSE)
     else:
         yield tally_table(view)
 

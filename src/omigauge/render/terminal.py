@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from omigauge.analysis.results import Results
+from omigauge.render.abbreviations import abbreviated, key
 from omigauge.render.account import account_table
 from omigauge.render.document import Caution, Note, Table
 from omigauge.render.kinds import KINDS
@@ -38,7 +39,10 @@ def show(results: Results, console: Console) -> None:
     for sentence in lead:
         if sentence not in small_print:
             _say(sentence, console, "bold" if sentence is answer else "")
-    _show_parts([*kind.glance(results), *small_print], console)
+    renamed, short = abbreviated(results)
+    parts = [*kind.glance(renamed)]
+    small_print += filter(None, [Note(key(short, map(repr, parts)))])
+    _show_parts([*parts, *small_print], console)
 
 
 def show_account(account: pd.DataFrame) -> None:
@@ -48,8 +52,11 @@ def show_account(account: pd.DataFrame) -> None:
 
 
 def _show_parts(parts: Iterable[str | Table], console: Console) -> None:
+    previous = None
     for part in parts:
-        console.print()
+        if not (isinstance(part, Note) and isinstance(previous, Note)):
+            console.print()
+        previous = part
         if isinstance(part, Table):
             _show_table(part, console)
         else:

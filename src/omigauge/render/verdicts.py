@@ -107,12 +107,10 @@ def tally_table(view: View) -> Table:
         return [name, *tallies, *(gains or [MISSING] * 2)]
 
     shown = view.strategies[:MOST_STRATEGIES]
-    header = ["strategy", *MEANINGS, "failed", "least gain", "most gain"]
+    header = ["strategy", *MEANINGS, "failed", "lowest", "highest"]
     note = paragraph(
         f"Failed counts {view.unit}s. verdicts.csv has every cell's verdict and interval.",
         left_out("verdicts", strategies=(len(shown), len(view.strategies))),
     )
-    caption = (
-        f"Verdicts over the {len(view.cells):,} cells, and the range of gains in {view.metric}"
-    )
+    caption = f"Verdicts in {len(view.cells):,} cells, and the range of estimates in {view.metric}"
     return Table(caption, header, [line(name) for name in shown], header[1:], note)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import pandas as pd
 
 from omigauge.analysis.results import About, Results
@@ -24,7 +25,7 @@ class View:
     def __init__(self, about: About, tables: dict[str, pd.DataFrame]) -> None:
         self.about, self.tables = about, tables
         self._numbered: dict[str, pd.DataFrame] = {}
-        keys = dict.fromkeys(self._keys(tables["blocks" if "blocks" in tables else "verdicts"]))
+        keys = dict.fromkeys(self._runs(tables["blocks" if "blocks" in tables else "verdicts"])[0])
         self._position = {key: i for i, key in enumerate(keys)}
         self.levels = [dict(zip(about.grid, map(level, key), strict=True)) for key in keys]
         self.cells = range(len(keys))
@@ -36,16 +37,23 @@ class View:
             if (varied := [column for column in columns if column in self.columns])
         ]
 
-    def _keys(self, table: pd.DataFrame) -> Iterable[tuple[Any, ...]]:
-        columns = [table[column].tolist() for column in self.about.grid]
-        return zip(*columns, strict=True) if columns else [()] * len(table)
+    def _runs(self, table: pd.DataFrame) -> tuple[list[tuple[Any, ...]], list[int]]:
+        """A cell's rows lie together: the levels of each run of rows, and where it starts."""
+        labels = table[self.about.grid]
+        changes = np.arange(len(table)) == 0
+        for column in self.about.grid:
+            values = labels[column].to_numpy()
+            changes[1:] |= values[1:] != values[:-1]
+        keys = labels[changes].to_numpy(dtype=object).tolist()
+        return [*map(tuple, keys)], np.flatnonzero(changes).tolist()
 
     def table(self, name: str) -> pd.DataFrame:
         """With each row's cell in the column `CELL`."""
         if name not in self._numbered:
-            table = self.tables[name]
-            cells = [self._position[key] for key in self._keys(table)]
-            self._numbered[name] = table.assign(**{CELL: cells})
+            table = self._numbered[name] = self.tables[name].copy(deep=False)
+            keys, starts = self._runs(table)
+            cells = np.array([self._position[key] for key in keys], dtype=int)
+            table[CELL] = np.repeat(cells, np.diff([*starts, len(table)]).astype(int))
         return self._numbered[name]
 
     def rows(self, name: str, cells: Iterable[int], **among: Iterable[Any]) -> list[Row]:

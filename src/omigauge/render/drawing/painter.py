@@ -3,6 +3,7 @@
 import io
 import warnings
 from functools import cache
+from typing import Literal
 
 import matplotlib
 from matplotlib.collections import PathCollection
@@ -15,7 +16,11 @@ from matplotlib.transforms import Affine2D
 from omigauge.render.drawing.sheet import DASH, FONTS, WHITE, Shape, Sheet
 
 POINTS_PER_INCH = 72
-ALIGNMENT = {"start": "left", "middle": "center", "end": "right"}
+ALIGNMENT: dict[str, Literal["left", "center", "right"]] = {
+    "start": "left",
+    "middle": "center",
+    "end": "right",
+}
 # Journals refuse Matplotlib's default, Type 3 fonts. The rest undoes a user's own settings.
 PDF_SETTINGS = {"pdf.fonttype": 42, "pdf.use14corefonts": False, "savefig.bbox": "standard"}
 
@@ -23,7 +28,8 @@ PDF_SETTINGS = {"pdf.fonttype": 42, "pdf.use14corefonts": False, "savefig.bbox":
 def paint(sheet: Sheet) -> Figure:
     height = max(sheet.height, 1)
     inches = sheet.width / POINTS_PER_INCH, height / POINTS_PER_INCH
-    figure = Figure(inches, facecolor=WHITE, layout="none")
+    figure = Figure(inches, facecolor=WHITE)
+    figure.set_layout_engine("none")
     place = Affine2D().scale(1 / sheet.width, -1 / height).translate(0, 1) + figure.transFigure
     shapes = sheet.shapes
     marks = PathCollection(
@@ -74,4 +80,4 @@ def _path(shape: Shape) -> Path:
 def _font(size: float, bold: bool) -> FontProperties:
     installed = {font.name for font in fontManager.ttflist}
     family = [name for name in FONTS if name in installed]
-    return FontProperties(family, weight="bold" if bold else "normal", size=size)
+    return FontProperties(family=family, weight="bold" if bold else "normal", size=size)

@@ -14,7 +14,7 @@ from omigauge.render.figures.dots import MOST_STRATEGIES, REACH, dot, failures
 from omigauge.render.figures.palette import strategy_styles
 from omigauge.render.verdicts import MEANINGS, addition_groups
 from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced, view_of
-from omigauge.render.wording import ROUNDING, fixed, interval_places, paragraph
+from omigauge.render.wording import MOST_PLACES, ROUNDING, fixed, interval_places, paragraph
 
 MOST_LEVELS, MOST_MAPS, MOST_TILES = 20, 24, 1500
 WORDY_ACROSS, WORDY_TILES = 5, 300
@@ -168,6 +168,10 @@ def _tile(row: Row, top: float, wordy: bool) -> Tile:
     if not isfinite(value):
         return Tile(fill, ["–", failures(row) or "no score"])
     digits = interval_places(row["low"], row["high"])
+    # "0.03 ±0.03" would leave the reader to guess whether the interval holds 0.
+    digits += digits < MOST_PLACES and fixed(abs(value), digits) == fixed(
+        row["high"] - value, digits
+    )
     half = f"±{fixed(row['high'] - value, digits)}" * isfinite(row["high"])
     lines = [fixed(value, digits, signed=True), half, verdict, failures(row)]
     return Tile(fill, [line for line in lines if line])

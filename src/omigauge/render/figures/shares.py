@@ -110,23 +110,24 @@ def error_split(results: Results, sheet: Sheet) -> str:
             title, [Series(s, [dot(i, r, c) for i, r in placed]) for c, s in styles.items()]
         )
 
+    labels = cell_labels(view, cells)
     if len(view.cells) == 1:
         labels = [(row["strategy"],) for row in found]
         panels = [panel("", list(enumerate(found)))]
     else:
-        labels = cell_labels(view, cells)  # type: ignore[assignment]
         panels = [
             panel(name, [(cells.index(row[CELL]), row) for row in own])
             for name, own in grouped(found, "strategy").items()
         ]
     legend(sheet, {SOURCES[column][0]: style for column, style in styles.items()})
     reach = 3 * max(row["mse"] - row["from_estimation"] for row in found) or float("inf")
-    quantity = qualified(view, "mean squared error")
+    quantity = "mean squared error"
     rows(sheet, labels, panels, quantity, header=view.columns, reach=reach)
     passed = any(row["from_estimation"] < -ROUNDING for row in found)
     return paragraph(
-        "Each strategy's mean squared error, split four ways. Only the last part shrinks with "
+        "Each strategy's mean squared error, split four ways. Only the last part can shrink with "
         "more samples.",
+        basis_note(view),
         "It is below 0 where a fit passed its rule's linear limit, or seemed to by chance."
         * passed,
         "Cells without an exact oracle for a continuous outcome have no split."

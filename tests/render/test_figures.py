@@ -1,0 +1,84 @@
+import io
+
+import matplotlib
+import pytest
+from matplotlib.figure import Figure
+
+from omigauge.analysis.results import Results
+from omigauge.errors import InputError
+from omigauge.render import figures
+from omigauge.render.abbreviations import short_forms
+from omigauge.render.drawing.styles import BLUE, tint
+from omigauge.render.report import write_report
+
+
+def texts(sheet):
+    return [label.text for label in sheet.labels]
+
+
+def test_a_figure_is_a_function_that_returns_a_matplotlib_figure(made):
+    results = made("unequal noise").results
+    assert isinstance(figures.gain(results), Figure)
+    assert isinstance(figures.figure(results, "reliance"), Figure)
+
+
+def test_an_unknown_figure_is_refused_with_the_names_that_there_are(made):
+    with pytest.raises(InputError, match=r'no figure "response"; they have diagram, gain, perf'):
+        figures.figure(made("no grid").results, "response")
+
+
+def test_a_users_matplotlib_settings_neither_change_nor_break_the_report(made, tmp_path):
+    with matplotlib.rc_context({"text.usetex": True, "figure.autolayout": True}):
+        before = dict(matplotlib.rcParams.copy().find_all("^(?!backend$)"))
+        write_report(made("oracle").results, tmp_path)
+        assert dict(matplotlib.rcParams.copy().find_all("^(?!backend$)")) == before
+
+
+def test_a_dollar_in_a_label_is_not_read_as_mathematics(made):
+    result = made("real data")
+    selection = result.selection.assign(feature=["$x^{$", "$a$", "=1"])
+    figure = figures.selection(
+        Results(result.about, result.results.tables | {"selection": selection})
+    )
+    figure.savefig(file := io.StringIO(), format="svg")
+    assert "$x^{$" in file.getvalue()
+
+
+def test_a_map_gives_every_verdict_in_words(made):
+    result = made("unequal noise")
+    drawn = texts(figures.gain.sheet(result.results))
+    for verdict, times in result.verdicts["verdict"].value_counts().items():
+        assert drawn.count(verdict) == times
+
+
+def test_rescales_is_not_coloured_as_a_gain(made):
+    result = made("unequal noise")
+    verdicts = result.verdicts.assign(verdict="rescales", oracle_gain=0.0)
+    sheet = figures.gain.sheet(
+        Results(result.about, result.results.tables | {"verdicts": verdicts})
+    )
+    assert not {shape.fill for shape in sheet.shapes} & {
+        tint(BLUE, i / 999) for i in range(99, 999)
+    }
+
+
+def test_a_strategy_given_one_block_stays_out_of_the_figures(made):
+    result = made("unequal noise")
+    drawn = set(texts(figures.performance.sheet(result.results)))
+    roles = result.strategies.set_index("strategy")["role"]
+    assert set(roles[roles.index.isin(drawn)]) == {"strategy", "learner"}
+
+
+def test_a_fit_that_blows_up_is_written_and_leaves_the_scale_alone(made):
+    result = made("no grid")
+    verdicts = result.verdicts.copy()
+    verdicts.loc[0, ["gain", "low", "high"]] = -350, -400, -300
+    sheet = figures.gain.sheet(
+        Results(result.about, result.results.tables | {"verdicts": verdicts})
+    )
+    assert {"off scale: −350", "0.1"} <= set(texts(sheet))
+
+
+def test_long_names_stay_distinct_when_shortened():
+    names = [f"{'x' * 20}_{a}_{'y' * 20}_{b}_{'z' * 20}" for a in "ab" for b in "cd"]
+    assert len(set(short_forms(names).values())) == 4

@@ -1,0 +1,28 @@
+import re
+
+import pytest
+
+from omigauge.errors import InputError
+from omigauge.render.latex import latex
+
+
+def test_every_table_has_as_many_cells_in_each_row_as_it_has_columns(made, case):
+    results = made(case).results
+    for name, table in results.tables.items():
+        text = latex(results, name)
+        columns = len(re.search(r"\\begin\{\w+\}\{(\w+)\}", text)[1])
+        rows = [line for line in text.splitlines() if line.endswith(r"\\")]
+        assert [row.count(" & ") + 1 for row in rows] == [columns] * (len(table) + 1)
+        assert text.isascii()
+
+
+def test_markup_in_an_error_stays_text(made):
+    assert (
+        r"=1+1 \textless{}script\textgreater{}alert(1)\textless{}/script\textgreater{} "
+        r"\$x\_1\textasciicircum{}\{2\$ {[}bold{]}50\%{[}/bold{]} \& \textbackslash{}input"
+    ) in latex(made("always fails").results, "failures")
+
+
+def test_an_unknown_table_is_refused_with_the_names_that_there_are(made):
+    with pytest.raises(InputError, match="choose from oracle, blocks"):
+        latex(made("oracle").results, "verdicts")
