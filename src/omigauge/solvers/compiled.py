@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,7 +19,9 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "error_model": "numpy",
     "_nrt": False,
+    "no_cfunc_wrapper": True,
 }
+_INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -35,13 +36,13 @@ def kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Compile as part of the kernels, in the same folder, that call it."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """Compile as part of the kernels, in the same folder, that call it. Python cannot call it."""
+    return cast(Function, numba.njit(**_OPTIONS, **_INTERNAL)(function))
 
 
 def inlined(function: Function) -> Function:
     """A subroutine so short that passing it arrays would cost as much as its work."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS, **_INTERNAL)(function))
 
 
 @cache

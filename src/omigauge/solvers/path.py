@@ -100,19 +100,22 @@ def make_task(
     x = np.ascontiguousarray(x, dtype=float).view()
     x.flags.writeable = False
     n, p = x.shape
-    y = np.asarray(y, dtype=float).reshape(n, -1)
+    y = np.asarray(y, dtype=float).reshape(len(y), -1)
     shift = np.zeros((n, y.shape[1] if family is MULTINOMIAL else 1))
     if offset is not None:
         shift += np.reshape(offset, (n, -1))
     centre = 0.0
     if family is GAUSSIAN:
-        centre = float(np.median(y - shift))
+        centre = float(y[0, 0] - shift[0, 0])  # unlike the mean, makes a constant exactly zero
         y = y - centre
     weights = np.ones(n) if weights is None else np.asarray(weights, dtype=float) / np.mean(weights)
     folds = np.full(n, -1) if folds is None else np.array(folds, dtype=np.intp)
+    if not len(y) == len(weights) == len(folds) == n:
+        raise ValueError(f"the outcome, weights and folds must cover the {n} rows")
     training = weights * (folds != np.arange(folds.max() + 2)[:, None])
     factor = np.ones(p) if penalty_factor is None else np.array(penalty_factor, dtype=float)
     blocks = (p,) if widths is None else tuple(int(width) for width in widths if width)
+    # The kernels check no bounds.
     if factor.shape != (p,) or sum(blocks) != p:
         raise ValueError(f"penalty factors and block widths must cover the {p} columns")
     return Task(x, y, family, shift, weights, folds, training, factor, blocks or (0,)), centre

@@ -12,7 +12,7 @@ from omigauge.arrays import Floats, Ints, Mask
 from omigauge.solvers.active_set import likelihood, loss, newton, screen
 from omigauge.solvers.active_set.likelihood import Link
 from omigauge.solvers.active_set.loss import Design
-from omigauge.solvers.active_set.newton import FACTORED, SIZE, WASTED, ActiveSet
+from omigauge.solvers.active_set.newton import FACTORED, SIZE, ActiveSet
 from omigauge.solvers.active_set.panels import panels_of
 from omigauge.solvers.active_set.screen import Screen
 from omigauge.solvers.active_set.simd import aligned
@@ -169,7 +169,6 @@ def _solve(
         fits.residual[k],
         fits.curvature[k],
     )
-    fits.status[k] = newton.UNCONVERGED
     # Recruiting on the forecast gradients often spares a step. The step needs their real ones.
     newton.recruit(s, shortlist, factor, l1, tolerance)
     for i in range(s.counts[FACTORED], s.counts[SIZE]):
@@ -177,8 +176,8 @@ def _solve(
     for _ in range(newton.MAX_STEPS):
         while s.counts[FACTORED] < s.counts[SIZE]:
             members = s.members[: newton.batch_end(s)]
-            loss.hessian_rows(
-                d, link, rho, w, scale, curvature, members, s.counts[FACTORED], s.rows
+            loss.hessian_columns(
+                d, link, rho, w, scale, curvature, members, s.counts[FACTORED], s.incoming
             )
             newton.absorb(s, factor, l2)
         # Away from least squares the quadratic model can overshoot, and the step is then halved.
@@ -186,7 +185,7 @@ def _solve(
             before = fits.value[k] + newton.penalty(s, factor, l1, l2)
             for i in range(len(shortlist)):
                 fits.start[i] = s.coef[shortlist[i]]
-        newton.step(s, factor, l1, l2, tolerance)
+        newton.step(s, factor, l1, l2)
         for halvings in range(MAX_HALVINGS + 1):
             members = s.members[: s.counts[SIZE]]
             fitted, disagreement = loss.evaluate(d, link, rho, w, members, s.coef, residual)
@@ -205,12 +204,7 @@ def _solve(
             newton.renew(s)
             for c in range(len(curvature)):
                 copy(curvature[c], d.state[c])
-        if newton.cramped(s):
-            fits.status[k] = newton.CRAMPED
+        fits.status[k] = newton.review(s, shortlist, factor, l1, l2, tolerance)
+        if fits.status[k] != newton.UNCONVERGED:
             break
-        if not newton.recruit(s, shortlist, factor, l1, tolerance):
-            if newton.settled(s, factor, l1, l2, tolerance):
-                fits.status[k] = newton.CONVERGED
-                break
-            s.counts[WASTED] += 1
     return fitted

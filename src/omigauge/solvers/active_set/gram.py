@@ -4,7 +4,7 @@ import numpy as np
 
 from omigauge.arrays import Floats, Ints
 from omigauge.solvers.active_set import newton
-from omigauge.solvers.active_set.newton import FACTORED, SIZE, WASTED, ActiveSet
+from omigauge.solvers.active_set.newton import FACTORED, SIZE, ActiveSet
 from omigauge.solvers.active_set.task import Stretch, Task
 from omigauge.solvers.active_set.vectors import add, copy, dot
 from omigauge.solvers.compiled import kernel, subroutine
@@ -98,20 +98,17 @@ def _descend(
         s = newton.of_fit(sets, k)
         for level in range(done[k], len(levels)):
             l1, l2, tolerance = levels[level, 0], levels[level, 1], levels[level, 2]
-            status = newton.UNCONVERGED
             for _ in range(newton.MAX_STEPS):
                 _factorise(s, xx[k], factor, l2)
-                newton.step(s, factor, l1, l2, tolerance)
+                newton.step(s, factor, l1, l2)
                 _differentiate(s, xx[k], xy[k])
-                if newton.cramped(s):
-                    return newton.CRAMPED
-                if not newton.recruit(s, everything, factor, l1, tolerance):
-                    if newton.settled(s, factor, l1, l2, tolerance):
-                        status = newton.CONVERGED
-                        break
-                    s.counts[WASTED] += 1
                 if newton.aged(s):
                     newton.renew(s)
+                status = newton.review(s, everything, factor, l1, l2, tolerance)
+                if status != newton.UNCONVERGED:
+                    break
+            if status == newton.CRAMPED:
+                return status
             copy(path[k, level], s.coef)
             done[k] += 1
             if done[k] == len(levels):
@@ -125,7 +122,7 @@ def _factorise(s: ActiveSet, xx: Floats, factor: Floats, l2: float) -> None:
         new = s.members[s.counts[FACTORED] : newton.batch_end(s)]
         for row in range(len(new)):
             for i in range(s.counts[FACTORED] + row + 1):
-                s.rows[row, i] = xx[new[row], s.members[i]]
+                s.incoming[row // 4, i, row % 4] = xx[new[row], s.members[i]]
         newton.absorb(s, factor, l2)
 
 

@@ -107,7 +107,7 @@ def product(d: Design, coordinate: int, residual: Floats) -> float:
 
 
 @subroutine
-def hessian_rows(
+def hessian_columns(
     d: Design,
     link: Link | None,
     rho: float,
@@ -118,7 +118,7 @@ def hessian_rows(
     first: int,
     out: Floats,
 ) -> None:
-    """The Hessian at `state`, times `scale`, between the members from `first` on and all members."""
+    """The Hessian at `state`, times `scale`: the columns of the members from `first` on."""
     curved, classes, count = d.work, len(d.eta), len(members) - first
     blocks = curved.shape[1] // classes
     for row in range(count):
@@ -134,12 +134,12 @@ def hessian_rows(
         column, c = d.store[d.slot[members[i]]], d.channel[members[i]]
         for r in range(0, count, 4):
             if r + 1 == count:
-                out[r, i] = scale * dot(column, curved[r, c])
+                out[r // 4, i, 0] = scale * dot(column, curved[r, c])
                 break
             four = (curved[r, c], curved[r + 1, c], curved[r + 2, c], curved[r + 3, c])
             products = dot4(column, four, 0, len(column))
             for row in range(4):
-                out[r + row, i] = scale * products[row]
+                out[r // 4, i, row] = scale * products[row]
 
 
 @subroutine

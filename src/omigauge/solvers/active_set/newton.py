@@ -18,7 +18,7 @@ from omigauge.solvers.active_set import cholesky
 from omigauge.solvers.active_set.simd import aligned
 from omigauge.solvers.compiled import subroutine
 
-# The most rows that join the factor at once.
+# The most columns that join the factor at once.
 BATCH = 8
 MAX_STEPS = 2000
 
@@ -39,34 +39,38 @@ class ActiveSet(NamedTuple):
     ridge: Floats  # (coordinates,): the L2 penalty that is in the factor
     counts: Ints  # (3,)
     members: Ints  # (room,)
-    root: Floats  # (room, room): the Cholesky factor
-    rows: Floats  # (BATCH, room): where callers put rows of the Hessian; also scratch space
+    root: Floats  # (room, room + 8 or more): the Cholesky factor
+    incoming: Floats  # (BATCH / 4, room, 4): where callers put new columns of the Hessian
+    work: Floats  # (4, room): scratch space
 
 
 def empty(fits: int, coordinates: int) -> ActiveSet:
     coef, gradient, sign, ridge = np.zeros((4, fits, coordinates))
     counts = np.zeros((fits, 3), dtype=np.intp)
-    return ActiveSet(coef, gradient, sign, ridge, counts, *_room(fits, min(coordinates, 120)))
+    return ActiveSet(coef, gradient, sign, ridge, counts, *_room(fits, min(coordinates, 128)))
 
 
 def enlarged(sets: ActiveSet) -> ActiveSet:
     fits, old = sets.members.shape
-    # An odd multiple of 8 keeps the rows of the factor from evicting each other from the cache.
-    members, root, rows = _room(fits, min(sets.coef.shape[1], (old // 5) * 8 | 8))
-    members[:, :old], root[:, :old, :old] = sets.members, sets.root
-    return sets._replace(members=members, root=root, rows=rows)
+    members, root, incoming, work = _room(fits, min(sets.coef.shape[1], old // 10 * 16))
+    members[:, :old], root[:, :old, :old] = sets.members, sets.root[:, :, :old]
+    return sets._replace(members=members, root=root, incoming=incoming, work=work)
 
 
-def _room(fits: int, room: int) -> tuple[Ints, Floats, Floats]:
+def _room(fits: int, room: int) -> tuple[Ints, Floats, Floats, Floats]:
     members = np.zeros((fits, room), dtype=np.intp)
-    return members, aligned((fits, room, room)), aligned((fits, BATCH, room))
+    incoming = aligned((fits, BATCH // 4, room, 4))
+    incoming[:] = 0
+    # Rows of an odd number of cache lines do not evict each other.
+    root = aligned((fits, room, (room + 15) & -8 | 8))
+    return members, root, incoming, aligned((fits, 4, room))
 
 
 @subroutine
 def of_fit(s: ActiveSet, k: int) -> ActiveSet:
     return ActiveSet(
         s.coef[k], s.gradient[k], s.sign[k], s.ridge[k], s.counts[k], s.members[k], s.root[k],
-        s.rows[k],
+        s.incoming[k], s.work[k],
     )  # fmt: skip
 
 
@@ -77,12 +81,18 @@ def imbalance(s: ActiveSet, j: int, factor: Floats, l1: float, l2: float) -> flo
 
 
 @subroutine
-def settled(s: ActiveSet, factor: Floats, l1: float, l2: float, tolerance: float) -> bool:
-    """Whether the members meet their optimality conditions."""
+def review(
+    s: ActiveSet, candidates: Ints, factor: Floats, l1: float, l2: float, tolerance: float
+) -> int:
+    """The fit's status after a step, given fresh gradients. Recruits for the next step."""
+    if len(s.coef) > len(s.members) == s.counts[SIZE]:
+        return CRAMPED
     balanced = True
     for i in range(s.counts[SIZE]):
         balanced &= abs(imbalance(s, s.members[i], factor, l1, l2)) <= tolerance
-    return balanced
+    s.counts[WASTED] += not balanced
+    violated = recruit(s, candidates, factor, l1, tolerance)
+    return CONVERGED if balanced and not violated else UNCONVERGED
 
 
 @subroutine
@@ -91,25 +101,26 @@ def recruit(s: ActiveSet, candidates: Ints, factor: Floats, l1: float, tolerance
 
     Of many correlated violators few stay, so only a few are added at a time.
     """
-    for added in range(4 + s.counts[SIZE] // 32 * 4):
-        worst, excess = -1, tolerance
-        for i in range(len(candidates)):
-            j = candidates[i]
-            if abs(s.gradient[j]) - l1 * factor[j] > excess and s.sign[j] == 0:
-                worst, excess = j, abs(s.gradient[j]) - l1 * factor[j]
-        if worst < 0:
-            return added > 0
-        if s.counts[SIZE] == len(s.members):
-            break
-        s.sign[worst] = 1.0 if s.gradient[worst] > 0 else -1.0
-        s.members[s.counts[SIZE]] = worst
-        s.counts[SIZE] += 1
-    return True
-
-
-@subroutine
-def cramped(s: ActiveSet) -> bool:
-    return bool(len(s.coef) > len(s.members) == s.counts[SIZE])
+    size, count, found = s.counts[SIZE], 0, False
+    limit = min(4 + size // 32 * 4, len(s.members) - size)
+    recruits, excesses = s.members[size:], s.work[0]
+    for i in range(len(candidates)):
+        j = candidates[i]
+        excess = abs(s.gradient[j]) - l1 * factor[j]
+        if s.sign[j] != 0 or not excess > tolerance:
+            continue
+        found, place = True, count
+        count = min(count + 1, limit)
+        while place > 0 and excesses[place - 1] < excess:  # an insertion sort that keeps `limit`
+            if place < limit:
+                recruits[place], excesses[place] = recruits[place - 1], excesses[place - 1]
+            place -= 1
+        if place < limit:
+            recruits[place], excesses[place] = j, excess
+    for i in range(count):
+        s.sign[recruits[i]] = 1.0 if s.gradient[recruits[i]] > 0 else -1.0
+    s.counts[SIZE] += count
+    return found
 
 
 @subroutine
@@ -125,35 +136,34 @@ def renew(s: ActiveSet) -> None:
 
 @subroutine
 def batch_end(s: ActiveSet) -> int:
-    """`absorb` next needs rows of the Hessian for the members from FACTORED up to this one."""
+    """`absorb` next needs columns of the Hessian for the members from FACTORED up to this one."""
     return int(min(s.counts[FACTORED] + BATCH, s.counts[SIZE]))
 
 
 @subroutine
 def absorb(s: ActiveSet, factor: Floats, l2: float) -> None:
-    """Take the next batch of members into the factor, from `rows`."""
+    """Take the next batch of members into the factor, from `incoming`."""
     size = s.counts[FACTORED]
     new = s.members[size : batch_end(s)]
     for i in range(len(new)):
         s.ridge[new[i]] = l2 * factor[new[i]]
-        s.rows[i, size + i] += s.ridge[new[i]]
-    cholesky.append(s.root, size, s.rows[: len(new)])
+        s.incoming[i // 4, size + i, i % 4] += s.ridge[new[i]]
+    for i in range(0, len(new), 4):
+        cholesky.append(s.root, size + i, min(4, len(new) - i), s.incoming[i // 4])
     s.counts[FACTORED] += len(new)
 
 
 @subroutine
-def step(s: ActiveSet, factor: Floats, l1: float, l2: float, tolerance: float) -> None:
+def step(s: ActiveSet, factor: Floats, l1: float, l2: float) -> None:
     """Move to the minimum of the quadratic model, dropping members that reach zero on the way.
 
     The members' gradients follow the model, so for least squares they stay exact.
     """
-    z, pull, direction, spare = s.rows[0], s.rows[1], s.rows[2], s.rows[3]
+    z, pull, direction, spare = s.work[0], s.work[1], s.work[2], s.work[3]
     size = s.counts[FACTORED]
     for i in range(size):
-        slope = imbalance(s, s.members[i], factor, l1, l2)
-        # Exact zeros let the first solve skip the members that were already balanced.
-        z[i] = pull[i] = slope if abs(slope) > 1e-3 * tolerance else 0.0
-    cholesky.solve_lower(s.root, size, s.rows[:1])
+        z[i] = pull[i] = imbalance(s, s.members[i], factor, l1, l2)
+    cholesky.solve_lower(s.root, size, z)
     while True:
         cholesky.solve_upper(s.root, size, z, direction)
         length, leaving = 1.0, -1
@@ -189,7 +199,7 @@ def penalty(s: ActiveSet, factor: Floats, l1: float, l2: float) -> float:
 
 @subroutine
 def halve(s: ActiveSet, candidates: Ints, start: Floats) -> None:
-    """Go half way back to the candidates' `start`. Dropped members return, so `renew` must follow."""
+    """Go half way back to the candidates' `start`. Members may return, so `renew` must follow."""
     size = 0
     for i in range(len(candidates)):
         j = candidates[i]

@@ -1,7 +1,7 @@
 """Which features each fit should look at, from single-precision gradients of them all.
 
-A gradient moves almost linearly with the penalty, so the last two forecast the next. A wrong forecast
-costs time and nothing else: `missed` finds it, and no coefficient is computed from these numbers.
+A gradient moves almost linearly with the penalty, so the last two forecast the next. A wrong
+forecast only costs time: `missed` finds it, and no coefficient is computed from these numbers.
 """
 
 from typing import NamedTuple
@@ -67,7 +67,7 @@ def forecast(screen: Screen, l1: float) -> None:
 
 @subroutine
 def shortlist(screen: Screen, k: int, sign: Floats, out: Floats) -> int:
-    """List and count fit k's members and likely recruits. Writes the latter's gradients to `out`."""
+    """List and count fit k's members and likely recruits, whose gradients go to `out`."""
     l1, factor, count = screen.marks[L1], screen.factor, 0
     bar = np.float32(l1 - max(REACH * screen.marks[FALL], 2 * DOUBT * l1))
     classes = len(sign) // len(factor)
