@@ -1,6 +1,7 @@
 """How well a calibrated study predicts: on simulated pilots, on real data, and against `compare`.
 
 python benchmarks/calibration.py simulated [PILOTS] [SEED]
+python benchmarks/calibration.py no-signal [PILOTS]
 python benchmarks/calibration.py real
 python benchmarks/calibration.py chance [DATA_SETS]
 """
@@ -58,6 +59,11 @@ SCENARIOS = {
         block(150, 1, "s", "a", run=24, loading=0.6),
         block(150, 1, "s", "b", run=24, loading=0.6),
     ),
+    "many strong factors": scenario(
+        {"s": {"effect": 0.6, "copies": 3}, "a": {"copies": 12}, "b": {"effect": 0.1, "copies": 9}},
+        block(160, 0.25, "s", "a", run=72, loading=0.9),
+        block(130, 0.25, "s", "b", run=54, loading=0.9),
+    ),
     "few features": scenario(
         {"a": {"effect": 0.4, "copies": 5}, "b": 0.6},
         block(10, 0.25, "a", run=5, loading=1),
@@ -93,12 +99,12 @@ def predicted(calibration, n, replicates):
     )
 
 
-def simulated(folder, pilots=10, seed=1):
+def simulated(folder, pilots=12, seed=1):
     found = []
-    for name, study in SCENARIOS.items():
+    for i, (name, study) in enumerate(SCENARIOS.items()):
         truth = {n: scores(study, n, 100).mean() for n in (PILOT, LARGER)}
         for replicate in range(pilots):
-            data = omigauge.simulate(study | {"seed": seed, "n_test": 2}, replicate=replicate)
+            data = omigauge.simulate(study | {"seed": seed + i, "n_test": 2}, replicate=replicate)
             out = folder / "pilot.toml"
             made = omigauge.calibrate(data.train, data.train_outcome, out=out, quiet=True)
             for n in truth:
@@ -115,6 +121,21 @@ def simulated(folder, pilots=10, seed=1):
         with_signal = rows[rows["scenario"] != "no signal"].assign(scenario="all with signal")
         both = pd.concat([rows, with_signal])
         show(" and ".join(fits), both.groupby(["scenario", "n"], sort=False).agg(summary))
+
+
+def no_signal(folder, pilots=100):
+    """How many pilots with no signal get an effect, and what `plan` then says."""
+    answers = []
+    for replicate in range(pilots):
+        data = omigauge.simulate(SCENARIOS["no signal"] | {"n_test": 2}, replicate=replicate)
+        out = folder / "pilot.toml"
+        made = omigauge.calibrate(data.train, data.train_outcome, out=out, quiet=True)
+        if made.factors["effect"].any():
+            how = {"sizes": [PILOT, LARGER], "replicates": 20, "strategies": [RIDGE]}
+            answers.append(
+                list(omigauge.plan(made, folder / "plan", **how, **QUIET).plan["answer"])
+            )
+    print(f"{len(answers)} of {pilots} pilots got an effect. Their plans say:", *answers, sep="\n")
 
 
 REAL = {
@@ -155,11 +176,11 @@ def real(folder):
 
 
 CHANCES = {
-    "unequal-noise": ({"rna_noise": 1, "protein_noise": 1}, (50, 100, 200, 400)),
-    "complementary": ({}, (50, 100, 200, 400)),
+    "unequal-noise": ({"rna_noise": 1, "protein_noise": 1}, (50, 100, 200)),
+    "complementary": ({}, (50, 100, 200)),
     "redundant": ({}, (100,)),
-    "diagnosis": ({"protein_noise": 0.5}, (100, 200)),
-    "survival": ({"protein_noise": 0.5}, (100, 200)),
+    "diagnosis": ({"protein_noise": 0.5}, (200,)),
+    "survival": ({"protein_noise": 0.5}, (150,)),
 }
 
 
@@ -172,7 +193,7 @@ def chance(folder, data_sets=40):
             study, folder / name, sizes=sizes, levels=levels, replicates=100, **how
         )
         for row in plan.gains.query("added == 'protein'").itertuples():
-            drawn, gains = load(study, n_train=row.planned_n, n_test=2, seed=1000), 0
+            drawn, gains = load(study, n_train=row.planned_n, n_test=2, seed=row.planned_n), 0
             for replicate in range(data_sets):
                 data = omigauge.simulate(drawn, replicate=replicate, levels=levels)
                 survival = {"column": "time", "event": "event"} if name == "survival" else {}
@@ -195,6 +216,8 @@ def show(title, table):
 
 
 if __name__ == "__main__":
-    trial = {"simulated": simulated, "real": real, "chance": chance}[sys.argv[1]]
+    trial = {"simulated": simulated, "no-signal": no_signal, "real": real, "chance": chance}[
+        sys.argv[1]
+    ]
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         trial(Path(scratch), *map(int, sys.argv[2:]))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -35,15 +36,18 @@ class Calibration:
     study: Path
     factors: pd.DataFrame  # factor, effect, and strength_BLOCK: the sum of its squared loadings
     loadings: dict[str, pd.DataFrame]
+    caution: str  # empty, unless the model cannot resemble the pilot
 
     def __fspath__(self) -> str:
         return str(self.study)
 
     def __repr__(self) -> str:
-        return str(self.factors.to_string(index=False, float_format="{:.3f}".format))
+        table = self.factors.to_string(index=False, float_format="{:.3f}".format)
+        return f"{table}\n\n{fill(self.caution, 100)}".rstrip()
 
     def _repr_html_(self) -> str:
-        return str(self.factors.to_html(index=False, float_format="{:.3f}".format))
+        table = self.factors.to_html(index=False, float_format="{:.3f}".format)
+        return f"{table}<p>{self.caution}</p>"
 
 
 def calibrate(
@@ -94,7 +98,9 @@ def calibrate(
     calibrated = Calibrated(pilot, features, noise, seed)
     with writing_to(destination.study):
         calibrated.write(destination)
-    return Calibration(destination.study, calibrated.factor_table(), calibrated.loadings)
+    return Calibration(
+        destination.study, calibrated.factor_table(), calibrated.loadings, calibrated.caution
+    )
 
 
 def _measurement_noise(

@@ -23,6 +23,10 @@ from omigauge.study.resamples import Resamples
 RESAMPLES = 200
 DECIMALS = 5
 STRATEGIES = ["concat:ridge", "stack:ridge"]
+TOO_SEPARABLE = (
+    "The pilot's classes lie further apart than this model can put them. The study will understate "
+    "every AUC, and so may overstate the room for a gain: trust `compare` on the pilot over it."
+)
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,10 @@ class Calibrated:
         table = _rounded(table.assign(private=residual - noise, noise=noise))
         return table.loc[:, table.any() | table.columns.isin(["private", "noise"])]
 
+    @property
+    def caution(self) -> str:
+        return TOO_SEPARABLE if self.pilot.too_separable else ""
+
     def factor_table(self) -> pd.DataFrame:
         """Each factor's effect, and its strength in each block: the sum of its squared loadings."""
         table = pd.DataFrame({"effect": _rounded(self.point.effects)}, self.factors)
@@ -140,7 +148,7 @@ class Calibrated:
         yield from _comment(
             f"Calibrated from a pilot of {n} samples{grouped}. This is the point estimate; "
             "`omigauge plan` takes its uncertainty from the resamples. Every feature, and the "
-            "outcome, is scaled to a variance of about 1."
+            "outcome, is scaled to variance 1."
         )
         yield from (f"seed = {self.seed}", f"n_train = {n}")
         yield from _comment("Loadings are estimated densely, which suits ridge and not the lasso.")
@@ -149,10 +157,11 @@ class Calibrated:
         yield from ("", "[outcome]")
         if pilot.prevalence is not None:
             yield from ('type = "binary"', f"prevalence = {_rounded(pilot.prevalence)}")
-        yield from (f"noise = {_rounded(self.point.noise)}", "")
+        yield from (*_comment(self.caution), f"noise = {_rounded(self.point.noise)}", "")
         yield from _comment(
             "Effects are corrected for the size of the pilot, and are 0 where it shows no evidence "
-            "of one. `diffuse` is signal spread too thinly over the features to show as a factor."
+            "of one. A factor named after a block shows in that block alone, though others may "
+            "read it faintly. `diffuse` is signal spread too thinly to show as a factor at all."
             if pilot.has_signal
             else "The pilot shows no evidence that any block predicts the outcome."
         )

@@ -54,7 +54,7 @@ class Regression:
         # Correlated slopes count as fewer. The sample correlations hold count² / groups by chance.
         overlap = np.sum(((influence / sd).T @ (influence / sd)) ** 2)
         df = count**2 / max(overlap - count * (count - 1) / len(influence), count)
-        rest = max(self.groups.count - len(self.slopes) - 1, 2)
+        rest = max(self.groups.count * (1 - np.trace(self.hat) / len(self.y)), 2)
         together = special.fdtrc(df, rest, squares.mean())
         return float(min(1, 2 * min(together, count * special.fdtrc(1, rest, squares.max()))))
 

@@ -33,10 +33,12 @@ class Groups:
         """A row for each group: the sum of its samples' rows."""
         return np.asarray(self._members @ values)
 
-    def effective_size(self, kernel: Floats) -> float:
-        """n / (1 + (m − 1)·ρ), for groups of m whose features correlate by ρ. `kernel` is XXᵀ."""
-        design_effect = np.trace(self.total(self.total(kernel).T)) / np.trace(kernel)
-        return float(max(len(kernel) / max(design_effect, 1), self.count))
+    def effective_size(self, x: Floats) -> float:
+        """n / (1 + (m − 1)·ρ), for groups of m whose features correlate by ρ."""
+        if self.count == len(x):
+            return float(len(x))
+        design_effect = (np.linalg.norm(self.total(x)) / np.linalg.norm(x)) ** 2
+        return float(np.clip(len(x) / max(design_effect, 1), self.count, None))
 
     def unshrunk(self, residuals: Floats, hat: Floats) -> Floats:
         """(I − H_gg)^−½ e_g in each group: residuals with the variance that the fit took away."""

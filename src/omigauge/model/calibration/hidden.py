@@ -24,10 +24,10 @@ class Hidden:
     @classmethod
     def of(cls, block: Spikes, target: Floats, hat: Floats, groups: Groups) -> "Hidden":
         """`hat` projects on what the features and the target are both adjusted for."""
-        n, rest = len(target), np.eye(len(target)) - hat
-        free, target = max(np.trace(rest), 1), rest @ target
-        kernel = rest @ block.rest @ rest
-        kernel -= np.trace(kernel) / free * rest
+        n, free = len(target), max(len(target) - np.trace(hat), 1)
+        target, features = target - hat @ target, block.rest - hat @ block.rest
+        kernel = features @ features.T
+        kernel -= np.trace(kernel) / free * (np.eye(n) - hat)
         pairs = groups.total(groups.total(target * kernel * target[:, None]).T) * n / free**2
         np.fill_diagonal(pairs, 0)
         return cls(pairs, target)

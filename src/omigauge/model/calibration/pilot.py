@@ -25,6 +25,7 @@ FEWEST_FOR_FACTORS = 4  # features; with fewer, factors and noise cannot be told
 FEW_FEATURES = 0.2  # per sample
 ANY_SIGNAL = 0.02  # the chance that a pilot with no signal is given some
 EACH_SIGNAL = 0.1  # the level of each test, once there is some
+LARGE_EFFECT = 0.05  # as a share of the variance of y
 MOST_EXPLAINED = 0.99
 
 
@@ -124,13 +125,27 @@ class Pilot:
 
     @property
     def has_signal(self) -> bool:
-        about_y = [p for (_, what), p in self.p_values.items() if what != "known"]
-        return min(about_y) * len(about_y) < ANY_SIGNAL
+        tests = [len(self.blocks) * min(self.p_values[name, "new"] for name in self.blocks)]
+        if count := len(self.sharing.owners):
+            tests.append(self.regression.p_value(np.ones(count, dtype=bool)))
+        return min(tests) * len(tests) < ANY_SIGNAL
+
+    @property
+    def too_separable(self) -> bool:
+        """Whether the classes lie further apart than a threshold on a Gaussian can put them."""
+        explained = self._effects @ self.regression.seen @ self._effects
+        return bool(self.has_signal and explained > self._ceiling)
 
     def estimate(self) -> Estimate:
         """The point estimate, which keeps only the signals that the pilot has evidence for."""
-        level = EACH_SIGNAL if self.has_signal else 0
-        return self._estimate(self._ones, {t for t, p in self.p_values.items() if p < level}, 0.5)
+        kept = {test for test, p in self.p_values.items() if p < EACH_SIGNAL}
+        # A test of many factors has little power, and a large effect is not dropped on its word.
+        kept |= {
+            (owner, "factors")
+            for owner in self.sharing.owners
+            if np.sum(self._effects[self._owned(owner)] ** 2) > LARGE_EFFECT
+        }
+        return self._estimate(self._ones, kept if self.has_signal else set(), 0.5)
 
     def resamples(self, count: int, seed: int) -> Iterator[Estimate]:
         """Estimates from random halves of the groups. They keep every signal, however doubtful."""
@@ -171,7 +186,7 @@ class Pilot:
         least = min(most, max(e / self.blocks[name].threshold for name, e in energies.items()))
         diffuse = least + position * (most - least) if least else 0.0
         for name, energy in energies.items():
-            limit = 2 * self.blocks[name].threshold
+            limit = self.blocks[name].threshold
             hidden[name][1, -1] = np.sqrt(min(energy / diffuse, limit)) if diffuse else 0
         return Estimate(np.append(effects, np.sqrt(diffuse)) / np.sqrt(ceiling), hidden)
 
@@ -182,7 +197,7 @@ class Pilot:
         covariance = others @ self.regression.seen @ effects
         if energy <= 0 or covariance <= 1e-9:
             return np.zeros(len(effects))
-        limit = np.sqrt(2 * self.blocks[name].threshold / (others @ others))
+        limit = np.sqrt(self.blocks[name].threshold / (others @ others))
         return np.asarray(others * min(np.sqrt(energy) / covariance, limit))
 
     @property

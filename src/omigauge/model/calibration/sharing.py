@@ -12,6 +12,9 @@ from omigauge.model.calibration.spikes import Spikes
 # A smaller correlation between blocks is no shared factor, and a smaller rest no private one.
 LEAST_SHARE = 0.1
 ITERATIONS = 50
+# With more factors per sample, chance hides true correlations of 0.25 and above. To drop those
+# would make redundant blocks look complementary, so the correlations then stay as observed.
+FEW_FACTORS = 0.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,9 @@ def _correlation(a: Spikes, b: Spikes) -> Floats:
     """Between two blocks' factors: less what chance adds, and plus what noise takes away."""
     size = min(a.size, b.size)
     left, observed, right = np.linalg.svd(a.scores.T @ b.scores / len(a.scores), False)
-    scores = left * canonical(observed, a.count / size, b.count / size) @ right
+    if np.sqrt(a.count * b.count) / size < FEW_FACTORS:
+        observed = canonical(observed, a.count / size, b.count / size)
+    scores = left * observed @ right
     left, true, right = np.linalg.svd(
         scores / np.sqrt(np.outer(a.reliability, b.reliability)), False
     )

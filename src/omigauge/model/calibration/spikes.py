@@ -13,8 +13,8 @@ from omigauge.arrays import Floats
 from omigauge.model.calibration.groups import Groups
 
 TRACY_WIDOM = 2.02  # the largest eigenvalue of pure noise passes this 1 time in 100
-# Residual variances and factors are estimated in turn, this many times.
-PASSES = 3
+# Residual variances and factors are estimated in turn, until the variances move by less than this.
+SETTLED, MOST_PASSES = 0.02, 30
 # A feature that the factors explain almost wholly would otherwise become a factor of its own.
 LEAST_RESIDUAL = 0.05
 TINY = 1e-8
@@ -28,7 +28,7 @@ class Spikes:
     reliability: Floats  # each score's squared correlation with its factor
     leak: Floats  # γ/s: the strength with which what a score misses stays in `rest`
     noise_sd: Floats  # by feature: the unit of all strengths
-    rest: Floats  # XXᵀ/n in that unit, less the scores
+    rest: Floats  # R, with RRᵀ = XXᵀ/n in that unit, less the scores
     size: float  # the effective number of samples
 
     @property
@@ -50,46 +50,46 @@ def strength(eigenvalue: Floats, gamma: Floats) -> Floats:
 def find_spikes(x: Floats, groups: Groups, share: float) -> Spikes:
     """`x` is standardised. There are at most `share` factors for each effective sample."""
     n, p = x.shape
-    residual, size = np.ones(p), 0.0
-    for _ in range(PASSES):
+    residual, size, k = np.ones(p), groups.effective_size(x), 0
+    for _ in range(MOST_PASSES):
         sd = np.sqrt(np.maximum(residual, LEAST_RESIDUAL))
         whitened = x / sd
-        kernel = whitened @ whitened.T / n
-        size = size or groups.effective_size(kernel)
-        values, scores = _components(whitened, kernel)
-        k, noise = _count(values, size, p, min(int(share * size), p // 2))
+        values, scores = _components(whitened)
+        # Unequal residual variances pass for factors until they are known, so factors come slowly.
+        most = k + 1 + p // 40
+        k, noise = _count(values, size, p, min(most, int(share * size), p // 2))
+        rest = scores[:, k:] * np.sqrt(values[k:] / noise / n)
         values, scores = values[:k], scores[:, :k]
         slopes = x.T @ scores / n
         axes = slopes / sd[:, None] / np.sqrt(values)
         # The components absorb a part of every sample, and of every feature.
         left = np.maximum(1 - (axes**2).sum(axis=1), 0.5) * (1 - k / (size - 1))
         residual = np.maximum(1 - (slopes**2).sum(axis=1), 0) / left
-        if not k:
+        moved = np.log(np.maximum(residual, LEAST_RESIDUAL) / sd**2)
+        if k < most and moved.std() < SETTLED:
             break
     gamma = _aspect(size, p, np.arange(k))
     s = strength(values / noise, gamma)
     loadings = slopes * np.sqrt(s * noise / values)
     reliability = np.maximum((1 - gamma / s**2) / (1 + 1 / s), 0.1)
-    rest = (kernel - (scores * values) @ scores.T / n) / noise
     return Spikes(scores, loadings, residual, reliability, gamma / s, sd * noise**0.5, rest, size)
 
 
 def keep_whole(x: Floats, groups: Groups) -> Spikes:
     """Every principal component as a factor. Exact, where features are few."""
     n, p = x.shape
-    kernel = x @ x.T / n
-    scores = _components(x, kernel)[1]
-    k, size = scores.shape[1], groups.effective_size(kernel)
+    scores = _components(x)[1]
+    k, size = scores.shape[1], groups.effective_size(x)
     loadings = x.T @ scores / n
     return Spikes(
-        scores, loadings, np.zeros(p), np.ones(k), np.zeros(k), np.zeros(p), 0 * kernel, size
+        scores, loadings, np.zeros(p), np.ones(k), np.zeros(k), np.zeros(p), np.zeros((n, 0)), size
     )
 
 
-def _components(x: Floats, kernel: Floats) -> tuple[Floats, Floats]:
+def _components(x: Floats) -> tuple[Floats, Floats]:
     """The eigenvalues that are not 0, descending, and their scores."""
     n, p = x.shape
-    values, vectors = np.linalg.eigh(kernel if p >= n else x.T @ x / n)
+    values, vectors = np.linalg.eigh((x @ x.T if p >= n else x.T @ x) / n)
     kept = np.flatnonzero(values > TINY * values[-1])[::-1]
     values, vectors = values[kept], vectors[:, kept]
     return values, vectors * np.sqrt(n) if p >= n else x @ vectors / np.sqrt(values)
