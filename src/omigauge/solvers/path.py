@@ -84,6 +84,8 @@ def warm(family: Family) -> None:
     y = {MULTINOMIAL: np.eye(2), COX: np.ones((2, 2))}.get(family, np.arange(2.0))
     for width in (1, 100):  # narrow and wide tables take different kernels
         fit_path(np.tile([[-1.0], [1.0]], width), y, family, None, penalty=1.0)
+    if family is COX:
+        family.scores(y, np.zeros(2))  # concordance
 
 
 def make_task(
@@ -192,11 +194,11 @@ def _search(solver: Solver, path: Path, task: Task, whole_path: bool) -> Choice:
 
 
 def _has_risen(least: Floats, latest: Floats, shares: Floats) -> bool:
-    """Whether the folds' losses rose by 0.4 standard errors of the least, and by 1 of the rise."""
+    """Whether the rise passes its paired standard error, and a third of the least loss's."""
 
     def standard_error(losses: Floats) -> float:
         deviations = losses - shares * losses.sum()
         return math.sqrt(deviations @ deviations * len(shares) / (len(shares) - 1))
 
     rise = latest - least
-    return bool(rise.sum() > max(0.4 * standard_error(least), standard_error(rise)))
+    return bool(rise.sum() > max(standard_error(least) / 3, standard_error(rise)))

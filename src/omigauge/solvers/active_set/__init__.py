@@ -1,12 +1,16 @@
-"""The active-set method behind `solvers.path`.
+"""The active-set method behind `solvers.path`. Each module builds on those above it.
 
-| module       | job                                                                   |
-| ------------ | --------------------------------------------------------------------- |
-| `task`       | what a solver is given, and what it returns                           |
-| `vectors`    | the inner loops                                                       |
-| `cholesky`   | a factor that gains and loses columns                                 |
-| `newton`     | the active set and its step, given gradients and rows of the Hessian  |
-| `gram`       | supplies those from Gram matrices: least squares with few features    |
-| `columns`    | supplies those from the columns: any family, any width                |
-| `likelihood` | each family's loss and its two derivatives, for `columns`             |
+| module       | job                                                                     |
+| ------------ | ----------------------------------------------------------------------- |
+| `task`       | what a solver is given, and what it returns                             |
+| `simd`       | a vector type for Numba                                                 |
+| `vectors`    | the inner loops                                                         |
+| `cholesky`   | a factor that gains and loses columns                                   |
+| `newton`     | the active set and its step, given gradients and columns of the Hessian |
+| `gram`       | **the solver for least squares on few features**                        |
+| `likelihood` | each family's loss and its two derivatives in eta                       |
+| `loss`       | the same in the coefficients, with the agreement between blocks         |
+| `panels`     | every feature's gradient, in single precision                           |
+| `screen`     | shortlists of features, from those gradients                            |
+| `columns`    | **the solver for everything else**                                      |
 """

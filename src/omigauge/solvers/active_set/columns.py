@@ -125,7 +125,7 @@ def _descend(
                 if not fits.pending[k]:
                     continue
                 s = newton.of_fit(sets, k)
-                shortlist = lists.shortlist[: screen.shortlist(lists, k, s.sign, s.gradient)]
+                shortlist = lists.shortlist[: screen.shortlist(lists, k, s)]
                 loss.fetch(d, shortlist)
                 fitted = _solve(s, fits, k, d, link, shortlist, factor, rho, l1, l2, tolerance)
                 if fits.status[k] == newton.CRAMPED:

@@ -47,7 +47,7 @@ class ActiveSet(NamedTuple):
 def empty(fits: int, coordinates: int) -> ActiveSet:
     coef, gradient, sign, ridge = np.zeros((4, fits, coordinates))
     counts = np.zeros((fits, 3), dtype=np.intp)
-    return ActiveSet(coef, gradient, sign, ridge, counts, *_room(fits, min(coordinates, 128)))
+    return ActiveSet(coef, gradient, sign, ridge, counts, *_room(fits, min(coordinates, 208)))
 
 
 def enlarged(sets: ActiveSet) -> ActiveSet:

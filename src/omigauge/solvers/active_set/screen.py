@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from omigauge.arrays import Floats, Ints, Mask
+from omigauge.solvers.active_set.newton import SIZE, ActiveSet
 from omigauge.solvers.active_set.panels import PANEL, Panels, multiply
 from omigauge.solvers.compiled import subroutine
 
@@ -16,6 +17,8 @@ from omigauge.solvers.compiled import subroutine
 REACH = 0.5
 # A gradient within this fraction of the penalty is beyond single precision to judge.
 DOUBT = 1e-3
+# Most runs of this many features hold no likely recruit, which one vectorised pass shows.
+RUN = 32
 
 # The places in `Screen.marks`.
 L1, FALL = range(2)
@@ -66,24 +69,30 @@ def forecast(screen: Screen, l1: float) -> None:
 
 
 @subroutine
-def shortlist(screen: Screen, k: int, sign: Floats, out: Floats) -> int:
-    """List and count fit k's members and likely recruits, whose gradients go to `out`."""
+def shortlist(screen: Screen, k: int, s: ActiveSet) -> int:
+    """List and count fit k's likely recruits and members. The former get their gradients here."""
     l1, factor, count = screen.marks[L1], screen.factor, 0
     bar = np.float32(l1 - max(REACH * screen.marks[FALL], 2 * DOUBT * l1))
-    classes = len(sign) // len(factor)
+    classes = len(s.sign) // len(factor)
     for c in range(classes):
         gradient, listed = screen.gradient[k * classes + c], screen.listed[k * classes + c]
-        first, start = c * len(factor), count
-        signs = sign[first:]
-        for j in range(len(factor)):
-            listed[j] = (abs(gradient[j]) >= bar * factor[j]) | (signs[j] != 0)
-        for j in range(len(factor)):
-            screen.shortlist[np.uintp(count)] = first + j
-            count += listed[j]
-        for i in range(start, count):
-            j = screen.shortlist[i]
-            if sign[j] == 0:
-                out[j] = gradient[j - first]
+        first = c * len(factor)
+        sign = s.sign[first:]
+        for start in range(0, len(factor), RUN):
+            run, found = range(np.uintp(start), np.uintp(min(start + RUN, len(factor)))), False
+            for j in run:
+                near = abs(gradient[j]) >= bar * factor[j]
+                listed[j] = near | (sign[j] != 0)
+                found |= near & (sign[j] == 0)
+            if found:
+                for j in run:
+                    if listed[j] & (sign[j] == 0):
+                        screen.shortlist[count] = first + np.intp(j)
+                        s.gradient[screen.shortlist[count]] = gradient[j]
+                        count += 1
+    for i in range(s.counts[SIZE]):
+        screen.shortlist[count] = s.members[i]
+        count += 1
     return count
 
 
