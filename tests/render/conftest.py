@@ -1,6 +1,7 @@
 """Small runs, made once, that between them hold every awkward case."""
 
 import io
+import shutil
 from dataclasses import replace
 from functools import cache
 
@@ -11,6 +12,7 @@ from rich.console import Console
 
 import omigauge
 from omigauge.analysis.results import Results
+from omigauge.api.report import read
 from omigauge.render import terminal
 from omigauge.render.report import write_report
 
@@ -41,6 +43,7 @@ def broken(*arguments, **options):
 
 
 AXES = [f"measurement_noise_of_the_{which}_transcriptome_assay" for which in ("first", "second")]
+MAP = study(noises="ab", grid={"a": [0, 4], "b": [1, 2]})
 STUDIES = {
     "no grid": study(replicates=20),
     "four axes": study(
@@ -83,9 +86,16 @@ def real_data(folder):
     return result
 
 
+def nothing_stored(folder):
+    omigauge.run(MAP, folder, **QUIET)
+    shutil.rmtree(folder / "rows")
+    return read(folder)
+
+
 OTHERS = {
     "unequal noise": lambda out: omigauge.run("unequal-noise", out, replicates=15, **QUIET),
-    "always fails": lambda out: omigauge.run(study(), out, plugins={"broken": broken}, **QUIET),
+    "always fails": lambda out: omigauge.run(MAP, out, plugins={"broken": broken}, **QUIET),
+    "nothing stored": nothing_stored,
     "oracle": lambda out: omigauge.oracle("unequal-noise"),
     "real data": real_data,
 }

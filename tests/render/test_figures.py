@@ -22,6 +22,11 @@ def test_a_figure_is_a_function_that_returns_a_matplotlib_figure(made):
     assert isinstance(figures.figure(results, "reliance"), Figure)
 
 
+def test_a_tight_bounding_box_keeps_the_whole_figure(made):
+    figure = figures.gain(made("no grid").results)
+    assert figure.get_tightbbox().size == pytest.approx(figure.get_size_inches(), rel=0.01)
+
+
 def test_an_unknown_figure_is_refused_with_the_names_that_there_are(made):
     with pytest.raises(InputError, match=r'no figure "response"; they have diagram, gain, perf'):
         figures.figure(made("no grid").results, "response")

@@ -196,9 +196,10 @@ def block_table(view: View, most: int) -> Table:
     blocks = view.blocks[:most]
     cells = spaced(view.cells, MOST_STATES // len(blocks))
     rows, whole = [], len(cells) == len(view.cells)
-    for block, own in grouped(view.rows("blocks", cells, block=blocks), "block").items():
+    found = grouped(view.rows("blocks", cells, block=blocks), "block")
+    for block in blocks:
         states: dict[tuple[str, ...], list[int]] = {}
-        for row in own:
+        for row in found.get(block, ()):
             states.setdefault(_state(view, row), []).append(row[CELL])
         shown = spaced(list(states), most // len(blocks))
         whole &= len(shown) == len(states)

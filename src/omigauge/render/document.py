@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from omigauge.analysis.results import Results
 from omigauge.errors import InputError
 from omigauge.render.abbreviations import abbreviated, key
-from omigauge.render.drawing.sheet import WIDE, Sheet
+from omigauge.render.drawing.sheet import LINE, MUTED, WIDE, Sheet
 from omigauge.render.wording import paragraph
 
 if TYPE_CHECKING:
@@ -56,6 +56,9 @@ class Plot:
         sheet = Sheet(width)
         renamed, short = abbreviated(results)
         caption = self.draw(renamed, sheet)
+        if results.about.missing and sheet.height:  # a saved figure travels without its report
+            sheet.text(2, sheet.height + LINE / 2, "From a partial run", colour=MUTED)
+            sheet.height += LINE
         sheet.caption = paragraph(caption, key(short, (label.text for label in sheet.labels)))
         return sheet
 

@@ -194,7 +194,8 @@ def _allowed(view: View, verdicts: pd.DataFrame) -> str:
 
 
 def _how_often(rows: pd.DataFrame, verdicts: pd.DataFrame) -> str:
-    return f"{len(rows):,} of {count(len(verdicts), 'comparison')} ({_names(rows)})"
+    share = f"{len(rows):,} of {len(verdicts):,} comparisons"
+    return f"{share if len(verdicts) > 1 else 'the one comparison'} ({_names(rows)})"
 
 
 def _losses(view: View, verdicts: pd.DataFrame) -> str:

@@ -86,4 +86,4 @@ def _cell(row: Row, column: str) -> str:
         return fixed(value, interval_places(row["low"], row["high"]))
     if column in ESTIMATES and "mcse" in row:
         return fixed(value, places(row["mcse"]))
-    return general(value, 4)
+    return fixed(value) if column == "oracle_gain" else general(value, 4)

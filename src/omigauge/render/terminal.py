@@ -1,5 +1,6 @@
 """The summary that a command prints."""
 
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
@@ -122,7 +123,9 @@ def _widths(rows: Sequence[Sequence[str]], numeric: Sequence[bool], room: int) -
 
     columns = list(zip(*rows, strict=True))
     if sum(widths := widest(columns)) > room:
-        widths = widest([*title.split(" "), *cells] for title, *cells in columns)
+        widths = widest(
+            [*textwrap.wrap(title, 10, break_long_words=False), *cells] for title, *cells in columns
+        )
     while sum(widths) > room and max(widths) > 2:
         words = [i for i, width in enumerate(widths) if not numeric[i] and width > 8]
         widths[max(words or range(len(widths)), key=widths.__getitem__)] -= 1

@@ -87,7 +87,8 @@ class View:
     @cached_property
     def blocks(self) -> list[str]:
         if "blocks" in self.tables:
-            return list(self.tables["blocks"]["block"].unique())
+            present = set(self.tables["blocks"]["block"].unique())
+            return [name for name in self.about.study["blocks"] if name in present]
         return str(self.tables["strategies"]["blocks"].iloc[0]).split("+")
 
     @cached_property

@@ -17,9 +17,7 @@ def places(error: float) -> int:
     """The decimal place of a standard error's first digit: later ones are noise."""
     if not isfinite(error):
         return 2
-    return (
-        min(max(-floor(log10(error)), int(error < 10)), MOST_PLACES) if error > 0 else MOST_PLACES
-    )
+    return min(max(-floor(log10(error)), int(error < 10)), MOST_PLACES) if error > ROUNDING else 3
 
 
 def fixed(value: float, digits: int = 3, *, signed: bool = False) -> str:

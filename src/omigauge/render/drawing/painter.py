@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.path import Path
 from matplotlib.text import Text
-from matplotlib.transforms import Affine2D
 
 from omigauge.render.drawing.sheet import DASH, FONTS, WHITE, Shape, Sheet
 
@@ -30,7 +29,9 @@ def paint(sheet: Sheet) -> Figure:
     inches = sheet.width / POINTS_PER_INCH, height / POINTS_PER_INCH
     figure = Figure(inches, facecolor=WHITE)
     figure.set_layout_engine("none")
-    place = Affine2D().scale(1 / sheet.width, -1 / height).translate(0, 1) + figure.transFigure
+    # One bare set of axes, in the sheet's own points. A notebook shows no figure that has none.
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, sheet.width), ylim=(height, 0))
+    axes.set_axis_off()
     shapes = sheet.shapes
     marks = PathCollection(
         [_path(shape) for shape in shapes],
@@ -39,10 +40,9 @@ def paint(sheet: Sheet) -> Figure:
         linewidths=[shape.width for shape in shapes],
         # Matplotlib scales dashes by the line's width.
         linestyles=[(0, [d / s.width for d in DASH]) if s.dashed else "solid" for s in shapes],
-        transform=place,
         capstyle="butt",
     )
-    figure.add_artist(marks)
+    axes.add_collection(marks, autolim=False)
     for label in sheet.labels:
         text = Text(
             label.x,
@@ -53,11 +53,10 @@ def paint(sheet: Sheet) -> Figure:
             fontproperties=_font(label.size, label.bold),
             rotation=90 * label.upright,
             rotation_mode="anchor",
-            transform=place,
             parse_math=False,
             usetex=False,
         )
-        figure.add_artist(text)
+        axes.add_artist(text)
     return figure
 
 

@@ -98,7 +98,9 @@ def _advance(character: str) -> float:
         return 0.39
     if character in "mwMW%@…" or unicodedata.east_asian_width(character) in "WF":
         return 1.0
-    return 0.74 if character.isupper() or character in "=+−±<>&#" else 0.61
+    if character in "=<>&#":
+        return 0.84
+    return 0.74 if character.isupper() or character in "+−±" else 0.61
 
 
 def fitted(text: str, room: float, size: float = SIZE) -> str:

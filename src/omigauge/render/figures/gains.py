@@ -159,9 +159,8 @@ def _shade(value: float, top: float) -> str:
 def _tile(row: Row, top: float, wordy: bool) -> Tile:
     value, verdict = row["gain"], row["verdict"]
     # Only a verdict earns a colour: one that rescales or is unclear must not look like a gain.
-    fill = {"gains": _shade(value, top), "loses": _shade(value, top), "unclear": WHITE}.get(
-        verdict, NEUTRAL
-    )
+    plain = WHITE if verdict == "unclear" else NEUTRAL
+    fill = _shade(value, top) if verdict in ("gains", "loses") else plain
     if not wordy:
         style = verdict_style(verdict) if isfinite(value) else None
         return Tile(fill, style=style, flagged=bool(row["failed"]))
@@ -169,8 +168,10 @@ def _tile(row: Row, top: float, wordy: bool) -> Tile:
         return Tile(fill, ["–", failures(row) or "no score"])
     digits = interval_places(row["low"], row["high"])
     # "0.03 ±0.03" would leave the reader to guess whether the interval holds 0.
-    digits += digits < MOST_PLACES and fixed(abs(value), digits) == fixed(
-        row["high"] - value, digits
+    digits += (
+        digits < MOST_PLACES
+        and abs(value) > ROUNDING
+        and fixed(abs(value), digits) == fixed(row["high"] - value, digits)
     )
     half = f"±{fixed(row['high'] - value, digits)}" * isfinite(row["high"])
     lines = [fixed(value, digits, signed=True), half, verdict, failures(row)]

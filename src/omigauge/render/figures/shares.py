@@ -29,7 +29,7 @@ MOST_PANELS, MOST_CELLS = 12, 12
 @Plot
 def variance(results: Results, sheet: Sheet) -> str:
     view = view_of(results)
-    if len(view.blocks) < 2:
+    if len(view.blocks) < 2 or not (view.tables["overlap"]["r2"] > ROUNDING).any():
         return ""
     cells, blocks = spaced(view.cells, MOST_ROWS), view.blocks[: len(BLOCK_COLOURS)]
     styles = {name: replace(style, form="bar") for name, style in block_styles(view).items()}
@@ -51,7 +51,7 @@ def variance(results: Results, sheet: Sheet) -> str:
     rows(sheet, cell_labels(view, cells), [panel], quantity, header=view.columns)
     return paragraph(
         "The variance that all blocks explain, split into each block's unique part and their "
-        "overlap. An overlap below 0 is synergy.",
+        "overlap. An overlap below 0 is synergy, and comes off the total.",
         latent_note(view),
         basis_note(view),
         left_out("blocks", cells=(len(cells), len(view.cells))),
