@@ -1,6 +1,7 @@
 """`omigauge run`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,9 @@ def run(
 
     def describe() -> Design:
         earlier = Folder(folder).earlier_design()
-        return about_study(study, "run", folder, *flags) | describe_study(study, job, earlier)
+        # No flag replaces the strategies, so the command then names the study as run.
+        named = replace(study, origin="") if strategies else study
+        return about_study(named, "run", folder, *flags) | describe_study(study, job, earlier)
 
     with host.session():
         job = study_job(study, plugins)

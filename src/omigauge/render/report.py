@@ -1,6 +1,5 @@
 """The HTML report, and the figures saved beside it."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
@@ -11,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from omigauge.analysis.results import Results
+from omigauge.atomic import replacing
 from omigauge.render.document import Part, Plot, Section
 from omigauge.render.drawing.sheet import NARROW, Sheet
 from omigauge.render.drawing.svg import svg
@@ -84,10 +84,5 @@ def _write_figures(figures: list[Drawn], folder: Path) -> None:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    try:
+    with replacing(path) as draft:
         draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
