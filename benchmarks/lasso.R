@@ -1,6 +1,7 @@
 # Times glmnet for lasso.py. Usage: Rscript lasso.R FOLDER FAMILY N RHO WIDTH_OF_FIRST_BLOCK
 # Prints a line when it is ready, and then the seconds of each run.
 suppressMessages({library(glmnet); library(survival)})
+options(warn = -1)
 arguments <- commandArgs(TRUE)
 family <- arguments[2]
 n <- as.integer(arguments[3])

@@ -160,7 +160,8 @@ def row(case, cap):
     widths = [case.first_width, p - case.first_width]
     fit = partial(fit_path, case.x, case.y, family, folds, widths=widths, rho=rho)
     warm(family)
-    ours, whole = least_time(fit), least_time(partial(fit, whole_path=True))
+    ours = least_time(fit)
+    whole = least_time(partial(fit, whole_path=True)) if name == "gaussian" else None
     glmnet, sklearn = glmnet_time(case, folds, cap), None
     if case.method == "lasso":
         peer = LassoCV(eps=0.01 if n < p else 1e-4, cv=PredefinedSplit(folds))
@@ -168,12 +169,13 @@ def row(case, cap):
             sklearn = least_time(partial(peer.fit, case.x, case.y), cap)
 
     def seconds(value):
-        return "" if value is None else f"> {cap}" if value > cap else f"{value:.3g}"
+        return "" if value is None else f"> {cap}" if value == np.inf else f"{value:.3g}"
 
     def speedup(value):
-        return f"{'> ' if glmnet > cap else ''}{min(glmnet, cap) / value:.1f}×"
+        bound = "> " if glmnet > cap else ""
+        return "" if value is None else f"{bound}{min(glmnet, cap) / value:.1f}×"
 
-    times = [f"{ours:.3g}", f"{whole:.3g}", seconds(glmnet), seconds(sklearn)]
+    times = [f"{ours:.3g}", seconds(whole), seconds(glmnet), seconds(sklearn)]
     return [case.method, f"{n:,} × {p:,}", case.data, *times, speedup(ours), speedup(whole)]
 
 
@@ -190,7 +192,7 @@ def main():
     print("|", " | ".join(header), "|\n|" + " --- |" * len(header))
     with threadpool_limits(1):
         for case in cases(options):
-            print("|", " | ".join(row(case, 6 if options.quick else 18)), "|", flush=True)
+            print("|", " | ".join(row(case, 5 if options.quick else 15)), "|", flush=True)
 
 
 if __name__ == "__main__":
