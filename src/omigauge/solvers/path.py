@@ -10,7 +10,7 @@ from omigauge.arrays import Floats, Ints
 from omigauge.solvers.active_set.columns import Columns
 from omigauge.solvers.active_set.gram import Moments
 from omigauge.solvers.active_set.task import Solver, Task
-from omigauge.solvers.families import COX, GAUSSIAN, MULTINOMIAL, Family
+from omigauge.solvers.families import Cox, Family, Gaussian, Multinomial
 from omigauge.solvers.tuned import Tuned
 
 PENALTIES = 100
@@ -49,6 +49,9 @@ def fit_path(
     scaled to mean 1 in each fit. Cross-validation scores the loss alone, so `cv_loss` compares
     across `rho` and penalty factors; for Cox it is Verweij and van Houwelingen's. The path stops
     once the loss has clearly passed its minimum, unless `whole_path`.
+
+    Time grows with the cube of the number of non-zero coefficients, and memory with its square. For
+    an `l1_ratio` at or near 0 on wide data, use ridge.
     """
     if penalty is None and folds is None:
         raise ValueError("choosing the penalty needs folds")
@@ -71,7 +74,7 @@ def fit_path(
     assert penalty is not None
     converged = final.solve(path.approach(penalty)).converged
     coef, intercept = (each[0] for each in final.coefficients())
-    if family is MULTINOMIAL:
+    if isinstance(family, Multinomial):
         return Tuned(coef.copy(), intercept - intercept.mean(), penalty, oof, cv_loss, converged)
     oof = None if oof is None else oof[:, 0] + centre
     return Tuned(
@@ -81,10 +84,10 @@ def fit_path(
 
 def warm(family: Family) -> None:
     """Compile the family's kernels, or load them from disk."""
-    y = {MULTINOMIAL: np.eye(2), COX: np.ones((2, 2))}.get(family, np.arange(2.0))
+    y = {"multinomial": np.eye(2), "cox": np.ones((2, 2))}.get(family.name, np.arange(2.0))
     for width in (1, 100):  # narrow and wide tables take different kernels
         fit_path(np.tile([[-1.0], [1.0]], width), y, family, None, penalty=1.0)
-    if family is COX:
+    if isinstance(family, Cox):
         family.scores(y, np.zeros(2))  # concordance
 
 
@@ -98,16 +101,19 @@ def make_task(
     offset: Floats | None = None,
     widths: Sequence[int] | None = None,
 ) -> tuple[Task, float]:
-    """Fill in the defaults, with one array type each, so that each kernel compiles once."""
+    """Fill in the defaults, with one array type each, so that each kernel compiles once.
+
+    Also returns what was taken off a continuous outcome, so that a large mean costs no precision.
+    """
     x = np.ascontiguousarray(x, dtype=float).view()
     x.flags.writeable = False
     n, p = x.shape
     y = np.asarray(y, dtype=float).reshape(len(y), -1)
-    shift = np.zeros((n, y.shape[1] if family is MULTINOMIAL else 1))
+    shift = np.zeros((n, y.shape[1] if isinstance(family, Multinomial) else 1))
     if offset is not None:
         shift += np.reshape(offset, (n, -1))
     centre = 0.0
-    if family is GAUSSIAN:
+    if isinstance(family, Gaussian):
         centre = float(y[0, 0] - shift[0, 0])  # unlike the mean, makes a constant exactly zero
         y = y - centre
     weights = np.ones(n) if weights is None else np.asarray(weights, dtype=float) / np.mean(weights)
@@ -127,7 +133,7 @@ def prepare(task: Task) -> Moments | Columns:
     """Gram matrices where they are the faster and fit in memory, and columns otherwise."""
     n, p = task.x.shape
     narrow = p <= max(n, 64) and len(task.training) * p**2 <= 2**25
-    return Moments(task) if task.family is GAUSSIAN and narrow else Columns(task)
+    return Moments(task) if isinstance(task.family, Gaussian) and narrow else Columns(task)
 
 
 class Path:
@@ -135,7 +141,7 @@ class Path:
 
     def __init__(self, task: Task, solver: Solver, l1_ratio: float) -> None:
         self.l1_ratio = l1_ratio
-        gaussian = task.family is GAUSSIAN
+        gaussian = isinstance(task.family, Gaussian)
         scale = (float(np.std(task.y - task.offset)) if gaussian else 0.0) or 1.0
         self.floor = FLOOR * scale
         self.start = np.array([[1e30, 0.0, self.floor]])  # only the unpenalised enter
@@ -145,19 +151,19 @@ class Path:
         self.steepest = gradient.max(initial=0.0)
         if self.steepest > 10 * self.floor:
             self.largest = (gradient / task.factor[penalised]).max() / max(l1_ratio, 1e-3)
-            self.penalties = self.largest * (0.01 if len(task.x) < len(task.factor) else 1e-4) ** (
-                np.arange(PENALTIES) / (PENALTIES - 1)
-            )
+            ratio = 0.01 if len(task.x) < len(task.factor) else 1e-4
+            self.penalties = self.largest * ratio ** (np.arange(PENALTIES) / (PENALTIES - 1))
         else:  # Nothing is left to explain, and every penalty gives the same fit.
             self.largest, self.penalties = scale, np.array([scale])
         self.precision = TIGHT if gaussian and l1_ratio == 1 else LOOSE
 
     def levels(self, penalties: Floats, precision: float) -> Floats:
+        """A row for each penalty, as `Solver.solve` takes them."""
         levels = np.empty((len(penalties), 3))
         levels[:, 0], levels[:, 1] = self.l1_ratio * penalties, (1 - self.l1_ratio) * penalties
-        levels[:, 2] = self.floor + precision * self.steepest * np.minimum(
-            penalties / self.largest, 1
-        )
+        # A tolerance on the scale of the gradients, whatever that of the penalty factors.
+        gradients = self.steepest * np.minimum(penalties / self.largest, 1)
+        levels[:, 2] = self.floor + precision * gradients
         return levels
 
     def approach(self, penalty: float) -> Floats:

@@ -163,12 +163,8 @@ def _solve(
     tolerance: float,
 ) -> float:
     """Solve fit k on its shortlist, set its status, and return its likelihood's loss."""
-    w, scale, residual, curvature = (
-        fits.weights[k],
-        fits.scale[k],
-        fits.residual[k],
-        fits.curvature[k],
-    )
+    w, scale = fits.weights[k], fits.scale[k]
+    residual, curvature = fits.residual[k], fits.curvature[k]
     # Recruiting on the forecast gradients often spares a step. The step needs their real ones.
     newton.recruit(s, shortlist, factor, l1, tolerance)
     for i in range(s.counts[FACTORED], s.counts[SIZE]):

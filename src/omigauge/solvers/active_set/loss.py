@@ -16,7 +16,7 @@ from omigauge.solvers.active_set.simd import aligned
 from omigauge.solvers.active_set.task import Task
 from omigauge.solvers.active_set.vectors import add, add4, clear, copy, dot, dot4
 from omigauge.solvers.compiled import inlined, subroutine
-from omigauge.solvers.families import COX
+from omigauge.solvers.families import Cox
 
 
 class Design(NamedTuple):
@@ -40,7 +40,8 @@ def design_of(task: Task) -> Design:
     channels = classes * len(task.widths)
     block = np.repeat([*range(len(task.widths)), 0], [*task.widths, 1])
     store, slot = aligned((p + 1, n)), np.full(classes * (p + 1) + 1, -1)
-    store[0], slot[p :: p + 1], slot[-1] = task.family is not COX, 0, 1
+    store[0] = 0 if isinstance(task.family, Cox) else 1  # Cox has no intercept
+    slot[p :: p + 1], slot[-1] = 0, 1
     work = aligned((BATCH, channels, n))
     work[:] = 0
     return Design(

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import extending, types
 from numba.core.datamodel.models import PrimitiveModel
 
@@ -27,7 +27,7 @@ def aligned(shape: tuple[int, ...], dtype: type = np.float64) -> Floats:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-class _Vector(_Type):  # type: ignore[misc]
+class _Vector(_Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype, self.lanes = dtype, 256 // dtype.bitwidth
         super().__init__(f"Vector({dtype})")
