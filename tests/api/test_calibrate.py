@@ -6,7 +6,10 @@ from typer.testing import CliRunner
 import omigauge
 from omigauge import InputError
 from omigauge.cli import app
+from omigauge.memory import Memory
 from omigauge.study.file import load
+from omigauge.study.job import study_job
+from omigauge.study.scoring import evaluate
 
 QUIET = {"jobs": 1, "report": False, "quiet": True}
 
@@ -32,19 +35,24 @@ def calibrate(settings, out, replicate=0, **options):
     return omigauge.calibrate(data.train, data.train_outcome, out=out, quiet=True, **options)
 
 
-def ridge_r2(settings, out):
+def ridge_r2(settings):
     """At 150 and at 600 samples."""
     sized = load(settings, n_train="n", grid={"n": [150, 600]}, n_test=2, folds=3)
-    summary = omigauge.run(sized, out, replicates=4, strategies=["concat:ridge"], **QUIET).summary
-    return summary.query("strategy == 'concat:ridge' and metric == 'r2_exact'")["mean"].to_numpy()
+
+    def r2(cell, replicate):
+        split = cell.source.split(replicate, Memory())
+        return evaluate(split, [cell.lineup.entries["concat:ridge"]])[0]["r2_exact"]
+
+    return np.array([np.mean([r2(cell, r) for r in range(4)]) for cell in study_job(sized).cells])
 
 
 def test_calibrated_studies_predict_the_true_ridge_r2_at_two_sizes(tmp_path):
     errors = []
     scenarios = [study(), study(1, 0, 0), study(0, 1, 0.3), study(noise=3), study(0.3, 0.3, 0.3)]
     for i, settings in enumerate(scenarios):
-        calibrated = calibrate(settings, tmp_path / "pilot.toml", replicate=i)
-        errors.append(ridge_r2(calibrated, tmp_path / "run") - ridge_r2(settings, tmp_path / "run"))
+        truth = ridge_r2(settings)
+        for replicate in range(4 * i, 4 * i + 4):
+            errors.append(ridge_r2(calibrate(settings, tmp_path / "p.toml", replicate)) - truth)
     assert (np.median(np.abs(errors), axis=0) < 0.06).all()
 
 
@@ -94,6 +102,14 @@ def test_a_binary_pilot_keeps_its_prevalence(tmp_path):
     settings = study(outcome={"type": "binary", "prevalence": 0.3})
     share = omigauge.simulate(settings).train_outcome["outcome"].mean()
     assert f"prevalence = {share:.5}" in calibrate(settings, tmp_path / "p.toml").study.read_text()
+
+
+def test_classes_that_form_clusters_bring_a_caution(tmp_path):
+    data = omigauge.simulate(study(0, 0, 0, outcome={"type": "binary"}))
+    shifted = data.train | {"rna": data.train["rna"].add(3 * data.train_outcome["outcome"], axis=0)}
+    made = omigauge.calibrate(shifted, data.train_outcome, out=tmp_path / "p.toml", quiet=True)
+    assert "further apart" in repr(made)
+    assert "further apart" in made.study.read_text()
 
 
 def test_gaps_constants_and_copied_features_give_a_study_that_runs(tmp_path):

@@ -228,8 +228,9 @@ class Addition:
         if self._futile or not gains[0] > self.margin:
             return nan
         rest = block["variance"] - block["noise_levels"][0]
-        place = crossing(np.log(np.add(block["noise_levels"], rest)), -gains, -self.margin)
-        return float(block["noise_levels"][-1] if isnan(place) else np.exp(place) - rest)
+        # Noise attenuates as 1 / (the variance of a feature), so lines are drawn in that.
+        place = crossing(-1 / np.add(block["noise_levels"], rest), -gains, -self.margin)
+        return float(block["noise_levels"][-1] if isnan(place) else -1 / place - rest)
 
     def answer(self) -> Record:
         curve, block, design = pd.DataFrame(self.gains), self._block, self.case.design

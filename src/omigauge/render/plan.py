@@ -59,9 +59,11 @@ def _adding(row: Row) -> str:
 
 
 def _from(row: Row) -> str:
-    smallest = row["answer"].removeprefix("perhaps ").startswith("by")
     size = f"{row['break_even']:,} samples"
-    return f"already at {size}, the fewest tried" if smallest else f"from about {size}"
+    if not row["answer"].removeprefix("perhaps ").startswith("by"):
+        return f"from about {size}"
+    sure = row["pays"] and row["break_even_high"] == row["break_even"]
+    return f"{'already at' if sure else 'from about'} {size}, the fewest tried"
 
 
 def _span(row: Row) -> str:

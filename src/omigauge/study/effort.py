@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from omigauge.errors import InputError
 from omigauge.solvers.families import GAUSSIAN
+from omigauge.strategies.joint import BlockPLS, MultiRidge
 from omigauge.strategies.learners import OLS, PLS, Mean, Ridge
 from omigauge.study.planning import NOISE_LEVELS, Case
 
@@ -53,7 +54,12 @@ def _fits(case: Case, n: int) -> float:
         rank = min(n, p)
         total += 1e-3 + 1e-8 * p * (n + case.source.n_test)
         if entry.role != "alone" and entry.rule not in ("average", "stack", "select"):
-            quick = isinstance(entry.learner, Ridge | OLS | PLS | Mean)
-            weight = (1 if quick else 3) * (1 if case.source.family is GAUSSIAN else 5)
-            total += weight * (1e-3 + 5e-11 * n * rank * p + 1e-9 * n * rank * (rank + 100))
+            linear = 1e-3 + 5e-11 * n * rank * p + 1e-9 * n * rank * (rank + 100)
+            linear *= 1 if case.source.family is GAUSSIAN else 3
+            if isinstance(entry.learner, Mean | OLS | Ridge | PLS | MultiRidge | BlockPLS):
+                total += linear
+            elif entry.on_path_solver:
+                total += 3 * linear
+            else:  # trees, and plug-ins, whose cost is unknown
+                total += 0.05 + 1e-4 * n * p**0.5
     return total

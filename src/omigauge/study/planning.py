@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from math import ceil, exp, isfinite, log, nan
+from math import exp, isfinite, log, nan
 from typing import Any
 
 from omigauge.errors import InputError
@@ -20,7 +20,7 @@ from omigauge.study.simulated import Simulated
 from omigauge.study.source import Source
 
 ALL_SUBSETS = 5  # blocks; with more, only each block, all but each, and all
-NOISE_LEVELS = 4  # each 4 times the one before
+NOISE_LEVELS, NOISE_STEP = 4, 5.0  # each level adds so many times the noise of the one before
 # With no limit from the oracle, noise is raised to this many times the features' variance.
 USUAL_NOISE = 64.0
 MOST_NOISE = 1e9
@@ -89,14 +89,13 @@ class Case:
 
     @cached_property
     def noise_levels(self) -> dict[str, list[float]]:
-        """Each block's `noise` as it is, then levels that rise to just past the oracle's limit."""
+        """Each block's `noise` as it is, then levels that rise to the oracle's limit."""
         levels = {}
         for block, limit in self.noise_limits.items():
             now, variance = self._noise(block)
             reach = (limit - now) / variance if now < limit < MOST_NOISE else USUAL_NOISE
-            top = ceil(log(reach, 4))
-            powers = range(top - NOISE_LEVELS + 1, top + 1)
-            levels[block] = [now, *(float(f"{now + variance * 4.0**k:.4g}") for k in powers)]
+            added = [variance * reach / NOISE_STEP**k for k in reversed(range(NOISE_LEVELS))]
+            levels[block] = [now, *(now + float(f"{noise:.2g}") for noise in added)]
         return levels
 
     def _noise(self, block: str) -> tuple[float, float]:

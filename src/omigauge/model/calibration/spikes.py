@@ -60,17 +60,13 @@ def find_spikes(x: Floats, groups: Groups, share: float) -> Spikes:
         k, noise = _count(values, size, p, min(most, int(share * size), p // 2))
         rest = scores[:, k:] * np.sqrt(values[k:] / noise / n)
         values, scores = values[:k], scores[:, :k]
-        slopes = x.T @ scores / n
-        axes = slopes / sd[:, None] / np.sqrt(values)
-        # The components absorb a part of every sample, and of every feature.
-        left = np.maximum(1 - (axes**2).sum(axis=1), 0.5) * (1 - k / (size - 1))
-        residual = np.maximum(1 - (slopes**2).sum(axis=1), 0) / left
+        gamma = _aspect(size, p, np.arange(k))
+        s = strength(values / noise, gamma)
+        loadings = x.T @ scores / n * np.sqrt(s * noise / values)
+        residual = np.maximum(1 - (loadings**2).sum(axis=1), 0)
         moved = np.log(np.maximum(residual, LEAST_RESIDUAL) / sd**2)
         if k < most and moved.std() < SETTLED:
             break
-    gamma = _aspect(size, p, np.arange(k))
-    s = strength(values / noise, gamma)
-    loadings = slopes * np.sqrt(s * noise / values)
     reliability = np.maximum((1 - gamma / s**2) / (1 + 1 / s), 0.1)
     return Spikes(scores, loadings, residual, reliability, gamma / s, sd * noise**0.5, rest, size)
 
