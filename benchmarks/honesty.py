@@ -16,6 +16,7 @@ RIDGES = [f"{rule}:ridge" for rule in RULES]
 SIGNAL, NOISE = block(20, "u", 10, noise=0.5), block(20)
 COPY = block(100, "u", loading=1)
 BESIDE_NOISE = {"n_train": 60, "factors": {"u": {"effect": 1}}, "blocks": {"a": SIGNAL, "b": NOISE}}
+NARROW = BESIDE_NOISE | {"blocks": {"a": block(4, "u", noise=0.5), "b": block(4)}}
 HOPELESS = {
     "pure noise": BESIDE_NOISE,
     "an exact copy of a wide block": {
@@ -24,8 +25,8 @@ HOPELESS = {
         "blocks": {"a": COPY, "b": COPY},
     },
     "no signal, n = 30": {"n_train": 30, "blocks": {"a": NOISE, "b": NOISE}},
-    "pure noise, binary": BESIDE_NOISE | {"outcome": {"type": "binary"}},
-    "pure noise, survival": BESIDE_NOISE | {"outcome": {"type": "survival", "censoring": 0.3}},
+    "pure noise, binary": NARROW | {"outcome": {"type": "binary"}},
+    "pure noise, survival": NARROW | {"outcome": {"type": "survival", "censoring": 0.3}},
 }
 
 
