@@ -23,7 +23,7 @@ from omigauge.model.streams import generator
 FACTORS_PER_SAMPLE = 0.5  # at most, over all blocks
 FEWEST_FOR_FACTORS = 4  # features; with fewer, factors and noise cannot be told apart
 FEW_FEATURES = 0.2  # per sample
-ANY_SIGNAL = 0.02  # the chance that a pilot with no signal is given some
+ANY_SIGNAL = 0.02  # the level of the test for any signal at all
 EACH_SIGNAL = 0.1  # the level of each test, once there is some
 LARGE_EFFECT = 0.05  # as a share of the variance of y
 MOST_EXPLAINED = 0.99
