@@ -124,10 +124,11 @@ def _across_cells(view: View, best: list[Row]) -> str:
     if not (paying := sorted((row for row in best if row["pays"]), key=_rank)):
         return f"{_adding(best[0])} is not shown to pay in any of the {cells}, at the sizes tried."
     soonest, latest = paying[0], paying[-1]
-    ends = [f"{_from(row)},{view.at(row[CELL])}" for row in (soonest, latest)]
-    when = ends[0] if _from(soonest) == _from(latest) else f"{ends[0]}, and {ends[1]}"
-    when = _from(soonest) if len({_from(row) for row in paying}) == 1 < len(paying) else when
-    return f"{_adding(soonest)} pays in {len(paying):,} of {cells}: {when}."
+    opening = f"{_adding(soonest)} pays in {len(paying):,} of {cells}"
+    if len(paying) > 1 and len({_from(row) for row in paying}) == 1:
+        return f"{opening}, {_from(soonest)}."
+    first, last = (f"{view.at(row[CELL])} ({_from(row)})" for row in (soonest, latest))
+    return f"{opening}:{first}." if soonest is latest else f"{opening}: first{first}, last{last}."
 
 
 def _percent(share: float) -> str:
