@@ -109,6 +109,9 @@ def run(
     study: Study,
     out: Out = None,
     replicates: Replicates = None,
+    strategies: Annotated[
+        list[str] | None, Option("--strategy", metavar="NAME", help="Replaces the study's list.")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     precision: Annotated[
@@ -125,11 +128,11 @@ def run(
     from omigauge.api import run as api
 
     if dry_run:
-        api.forecast(study, out, replicates=replicates, jobs=jobs)
+        api.forecast(study, out, replicates=replicates, strategies=strategies, jobs=jobs)
         return
     limits: dict[str, Any] = {"precision": precision, "max_replicates": max_replicates}
     how: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "retry_failed": retry_failed}
-    _show(api.run(study, out, replicates=replicates, **limits, **how))
+    _show(api.run(study, out, replicates=replicates, strategies=strategies, **limits, **how))
 
 
 @app.command()

@@ -116,3 +116,15 @@ def test_a_block_that_cannot_help_is_seldom_said_to(name, tmp_path):
     verdicts = run(HOPELESS[name] | changes, tmp_path).verdicts
     assert not verdicts.failed.any()
     assert (verdicts.verdict == "gains").groupby(verdicts.strategy).mean().max() <= 0.05
+
+
+def test_subjects_who_lack_a_block_do_not_make_a_block_of_noise_gain(tmp_path):
+    strategies = ["ols", "concat:ridge", "select:ridge", "stack:ridge", "multi-ridge"]
+    study = two_blocks({"missing_subjects": 0.8}, block(1), n_train=100, strategies=strategies)
+    verdicts = run(study | {"replicates": 60, "n_test": 500}, tmp_path).verdicts
+    assert "gains" not in set(verdicts.verdict)
+
+
+def test_a_rule_that_helps_a_lone_block_rescales_and_does_not_gain(tmp_path):
+    study = two_blocks(blocks={"a": block(40, {"u": 1}, 0.5)}, strategies=["shared:ols"])
+    assert list(run(study | {"replicates": 10}, tmp_path).verdicts.verdict) == ["rescales"]

@@ -271,3 +271,9 @@ def test_cv_is_as_in_scikit_learn(data):
 def test_a_bad_setting_is_named(estimator, message, data):
     with pytest.raises(ValueError, match=message):
         estimator.fit(*data)
+
+
+def test_a_classifier_with_no_probabilities_is_a_learner(data):
+    x, y = data
+    model = og.Stack(linear_model.RidgeClassifier(), BLOCKS).fit(x, y > 3)
+    assert model.score(x, y > 3) > 0.7

@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 import sys
@@ -10,7 +11,9 @@ import pytest
 import tomli_w
 from pytest import approx  # noqa: PT013
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from studies import command, pick, run, two_blocks
+from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
+from studies import block, command, pick, run, two_blocks
 
 import omigauge
 
@@ -126,8 +129,9 @@ def test_every_kind_of_plug_in_scores_as_the_built_in_that_it_copies(tmp_path):
 
 
 def test_each_fit_is_one_call_with_a_seed_of_its_own(tmp_path):
-    run(study_file(tmp_path, use("logged", log="calls")), tmp_path / "out")
-    calls = pd.read_csv(tmp_path / "calls", sep=" ", names=["seed", "blocks", "rows"])
+    for _ in range(2):  # the log is no edit, so the second run calls nothing
+        run(study_file(tmp_path, use("logged", log="calls.log")), tmp_path / "out")
+    calls = pd.read_csv(tmp_path / "calls.log", sep=" ", names=["seed", "blocks", "rows"])
     assert calls.value_counts(["blocks", "rows"]).to_dict() == {
         ("a+b", 300): 4,  # the held-out rows, and again with each block shuffled
         ("a", 100): 4,
@@ -246,3 +250,84 @@ def test_the_examples_run(kind, tmp_path):
     own = result.summary.query("metric == 'r2'")["mean"].to_numpy()
     assert np.isfinite(own).all()
     assert own[0] > 0.15
+
+
+def test_a_confident_classifier_gets_the_auc_of_its_own_probabilities(tmp_path):
+    wide = block(150, {"u": 1}, 0.9)
+    study = two_blocks(wide, wide, outcome={"type": "binary"}, strategies=["nb"], replicates=1)
+    rows = run(study, tmp_path, plugins={"nb": GaussianNB()}).rows()
+    data = omigauge.simulate(study)
+    p = GaussianNB().fit(data.train["a"], data.train_outcome.outcome).predict_proba(data.test["a"])
+    assert np.mean(p[:, 1] < 1e-6) > 0.2
+    assert pick(rows, strategy="a:nb").auc == approx(
+        roc_auc_score(data.test_outcome, p[:, 1]), abs=2e-3
+    )
+
+
+def test_grouped_folds_reach_every_kind_of_tuning(tmp_path):
+    data = omigauge.simulate(two_blocks(n_train=30))
+    ids = [f"s{i}" for i in range(90)]
+    thrice = {name: pd.concat([x] * 3).set_axis(ids) for name, x in data.train.items()}
+    y = pd.concat([data.train_outcome] * 3).set_axis(ids).assign(subject=[*range(30)] * 3)
+
+    def whole(train, y, test, folds):
+        assert (pd.Series(folds).groupby(y).nunique() == 1).all()
+        return np.zeros(len(next(iter(test.values()))))
+
+    plugins = {"ours": omigauge.Ridge(cv=3), "whole": whole}
+    options = {"strategies": ["concat:ridge"], "splits": 5, "jobs": 1, "report": False}
+    result = omigauge.compare(thrice, y, groups="subject", plugins=plugins, out=tmp_path, **options)
+    assert result.failures.empty
+    assert mse(result, "ours") == approx(mse(result, "concat:ridge"))
+
+
+def test_a_plain_class_is_given_its_blocks(tmp_path):
+    class First:
+        def __init__(self, blocks):
+            self.columns = next(iter(blocks.values()))
+
+        def fit(self, x, y):
+            self.model = LinearRegression().fit(x[:, self.columns], y)
+
+        def predict(self, x):
+            return self.model.predict(x[:, self.columns])
+
+    result = run(two_blocks(strategies=["concat:ols"]), tmp_path, plugins={"first": First})
+    assert mse(result, "first") == approx(mse(result, "a:ols"))
+
+
+READS_LEVEL = """
+import pathlib, sys
+folder = pathlib.Path(sys.argv[-1])
+rows = len(next(folder.glob("test/*.csv")).read_text().splitlines()) - 1
+level = pathlib.Path("lib/level.py").read_text().split()[-1]
+pathlib.Path("predictions.csv").write_text("prediction" + f"\\n{level}" * rows)
+"""
+
+
+@pytest.mark.parametrize("route", ["object", "search path", "argument", "nested option"])
+def test_no_stale_row_outlives_an_edit_of_a_file_that_a_plug_in_uses(route, tmp_path, monkeypatch):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "script.py").write_text(READS_LEVEL)
+    (tmp_path / "constant.py").write_text(
+        "import pathlib, sys\n"
+        "sys.path.insert(0, str(pathlib.Path(__file__).parent / 'lib'))\n"
+        "import level\n"
+        "def f(train, y, test): return [level.VALUE] * len(next(iter(test.values())))\n"
+    )
+    (tmp_path / "lib/level.py").write_text("VALUE = 0")
+    table, plugins = {}, None
+    if route == "object":
+        monkeypatch.syspath_prepend(tmp_path)
+        plugins = {"mine": importlib.import_module("constant").f}
+    else:
+        script = [sys.executable, "script.py"]
+        table = {
+            "search path": {"use": "constant.py:f"},
+            "argument": {"command": [*script, "--level=lib/level.py"]},
+            "nested option": {"command": script, "settings": {"files": ["lib/level.py"]}},
+        }[route]
+    path = study_file(tmp_path, {"mine": table} if table else {}, ["mine"], replicates=1)
+    before = mse(run(path, tmp_path / "out", plugins=plugins), "mine")
+    (tmp_path / "lib/level.py").write_text("VALUE = 100")
+    assert before < 10 < mse(run(path, tmp_path / "out", plugins=plugins), "mine")

@@ -169,7 +169,10 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_the_study_as_run_gives_the_same_rows(tmp_path, capsys):
     run(SMALL, tmp_path, replicates=3)
     assert load(tmp_path / "study.toml").settings.replicates == 3
+    edited = "# my note\n" + (tmp_path / "study.toml").read_text()
+    (tmp_path / "study.toml").write_text(edited)
     assert to_do(tmp_path / "study.toml", tmp_path, capsys) == 0
+    assert (tmp_path / "study.toml").read_text() == edited
 
 
 def test_a_dry_run_counts_fits_and_writes_nothing(tmp_path):

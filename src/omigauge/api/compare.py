@@ -63,6 +63,7 @@ def compare(
         raise InputError("--margin and --seed must be 0 or above")
     folder = Path(out or default_folder("compare"))
     Folder(folder).check("run")
+    strategies = [strategies] if isinstance(strategies, str) else strategies
     choices: dict[str, Any] = {"strategies": strategies, "clinical": clinical}
     choices |= {"stress": stress, "seed": seed}
     dataset = load(blocks, outcome, **reading)

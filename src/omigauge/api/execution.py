@@ -150,7 +150,9 @@ def _record(design: Design, replicates: int, folder: Folder) -> None:
     about["replicates"] = replicates
     if about.get("study"):
         about["study"]["replicates"] = replicates
-        folder.write("study.toml", tomli_w.dumps(about["study"]))
+        # If the study was read from the folder's own copy, that file is now the user's.
+        if (design["origin"], about["name"]) != (".", "study"):
+            folder.write("study.toml", tomli_w.dumps(about["study"]))
     folder.write(DESIGN, json.dumps(design))
 
 

@@ -1,7 +1,6 @@
 """`omigauge run`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -49,6 +48,7 @@ def run(
     study = with_plugins(load(study, replicates=replicates, strategies=strategies), plugins)
     folder = Path(out or default_folder(study.name))
     flags = [] if replicates is None else ["--replicates", str(replicates)]
+    flags += [word for name in strategies or () for word in ("--strategy", name)]
     if precision is not None:
         if not precision > 0:
             raise InputError(f"--precision is {precision}; write a width above 0, such as 0.01")
@@ -60,9 +60,7 @@ def run(
 
     def describe() -> Design:
         earlier = Folder(folder).earlier_design()
-        # No flag replaces the strategies, so the command then names the study as run.
-        named = replace(study, origin="") if strategies else study
-        return about_study(named, "run", folder, *flags) | describe_study(study, job, earlier)
+        return about_study(study, "run", folder, *flags) | describe_study(study, job, earlier)
 
     with host.session():
         job = study_job(study, plugins)
@@ -79,12 +77,13 @@ def forecast(
     out: PathLike | None = None,
     *,
     replicates: int | None = None,
+    strategies: list[str] | None = None,
     plugins: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     quiet: bool = False,
 ) -> Forecast:
     """What `run` would cost, as `--dry-run` prints it. Writes nothing."""
-    study = with_plugins(load(study, replicates=replicates), plugins)
+    study = with_plugins(load(study, replicates=replicates, strategies=strategies), plugins)
     execution = Execution(out or default_folder(study.name), jobs, quiet=quiet)
     with host.session():
         return execution.forecast(study_job(study, plugins), study.settings.replicates)

@@ -207,9 +207,12 @@ def _side(label: str) -> int:
 
 
 def _label(column: Column, positive: str) -> str:
-    for label in column.classes:
-        if label.casefold() == tidy(positive).casefold():
-            return label
+    wanted = tidy(positive).casefold()
+    # A DataFrame's booleans are read as 1 and 0.
+    for spelling in (wanted, {"true": "1", "false": "0"}.get(wanted)):
+        for label in column.classes:
+            if label.casefold() == spelling:
+                return label
     raise InputError(
         f"{column.source}: no matched sample has {column.name!r} = {positive!r}. "
         f"Give --positive one of: {few(column.classes)}."

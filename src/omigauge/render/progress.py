@@ -8,7 +8,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-LOG_SECONDS = 10
+FIRST_SECONDS, LOG_SECONDS = 2, 10
 
 
 class Messenger:
@@ -40,8 +40,8 @@ class Messenger:
             nonlocal done, said
             done, now = done + count, time.monotonic()
             # Lines thin out as a run goes on, so that a night's log stays short.
-            due = now - said >= max(LOG_SECONDS, (now - began) / 20)
-            if count and (due or done == total or done == count):
+            wait = FIRST_SECONDS if said == began else max(LOG_SECONDS, (now - began) / 20)
+            if count and (now - said >= wait or done == total):
                 left = duration((now - began) * (total - done) / done)
                 self.say(f"{done:,} of {total:,} fits ({done / total:.0%}), {left} left")
                 said = now

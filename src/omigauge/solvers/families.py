@@ -15,8 +15,9 @@ import numpy as np
 from omigauge.arrays import Floats, Ints
 from omigauge.solvers import metrics
 
-# A probability of exactly 0 or 1 has no log odds.
-SMALLEST_PROBABILITY = 1e-6
+# Below this, logarithms of probabilities are compressed: 0 has none, and one overconfident
+# prediction would swamp a mean. Their order is kept, since the AUC rests on it.
+LOG_FLOOR = -14.0
 
 
 class Family(ABC):
@@ -108,8 +109,7 @@ class Binomial(Family):
         return np.asarray(np.exp(-np.logaddexp(0, -eta)))
 
     def link(self, response: Floats) -> Floats:
-        p = np.clip(response, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-        return np.asarray(np.log(p / (1 - p)))
+        return _bounded_log(response) - _bounded_log(1 - response)
 
     def unfittable(self, y: Floats) -> str | None:
         return "the training rows hold one class only" if y.min() == y.max() else None
@@ -146,7 +146,7 @@ class Multinomial(Family):
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
     def link(self, response: Floats) -> Floats:
-        eta = np.log(np.maximum(response, SMALLEST_PROBABILITY))
+        eta = _bounded_log(response)
         return np.asarray(eta - eta.mean(axis=-1, keepdims=True))
 
     def unfittable(self, y: Floats) -> str | None:
@@ -183,6 +183,11 @@ class Cox(Family):
 
     def unfittable(self, y: Floats) -> str | None:
         return None if y[:, 1].any() else "the training rows hold no event"
+
+
+def _bounded_log(probability: Floats) -> Floats:
+    log = np.log(np.maximum(probability, np.finfo(float).smallest_subnormal))
+    return np.asarray(np.maximum(log, LOG_FLOOR) - np.log1p(np.maximum(LOG_FLOOR - log, 0)))
 
 
 def _log_risk_sets(time: Floats, eta: Floats) -> Floats:

@@ -68,7 +68,7 @@ class Estimator(BaseEstimator):
         check_blocks(method, list(self._columns))
         blocks = {name: Block.of(name, X[:, columns]) for name, columns in self._columns.items()}
         folds = self._folds(X, y, family, groups) if self._tunes() else None
-        self._fit = fit = method.fit(Problem(blocks, y, family, folds))
+        self._fit = fit = method.fit(Problem(blocks, y, family, folds, grouped=groups is not None))
         if hasattr(fit, "weights"):
             self.weights_ = dict(zip(blocks, fit.weights.tolist(), strict=True))
         self._level = 0.0
@@ -116,6 +116,9 @@ class Estimator(BaseEstimator):
                 columns, fits = given, (given.stop or 0) <= width
             else:
                 listed = np.atleast_1d(np.asarray(given, dtype=object)).tolist()
+                if unknown := [c for c in listed if isinstance(c, str) and c not in names]:
+                    remedy = ' In a Pipeline, call set_output(transform="pandas").' * (not names)
+                    raise ValueError(f"block {block!r}: X has no column {unknown[0]!r}.{remedy}")
                 columns = np.array(
                     [names.get(c, width) if isinstance(c, str) else c for c in listed]
                 )  # type: ignore[assignment]

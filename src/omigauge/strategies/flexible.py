@@ -47,6 +47,7 @@ class Training:
     family: str
     blocks: dict[str, slice]
     folds: Ints | None
+    grouped: bool
     seed: int
 
 
@@ -90,7 +91,9 @@ def _training(problem: Problem, purpose: str) -> Training:
     edges = np.cumsum([0, *problem.widths]).tolist()
     blocks = {name: slice(*edges[i : i + 2]) for i, name in enumerate(problem.blocks)}
     x, family = problem.concatenated(), problem.family.name
-    return Training(x, problem.y, family, blocks, problem.folds, problem.seed(purpose))
+    return Training(
+        x, problem.y, family, blocks, problem.folds, problem.grouped, problem.seed(purpose)
+    )
 
 
 def out_of_fold(problem: Problem, predict: Callable[[int, Ints, Ints], Floats]) -> Floats:

@@ -10,7 +10,7 @@ from omigauge.strategies.joint import Cooperative, IPFLasso, PriorityLasso, chec
 from omigauge.strategies.learners import Lasso, Mean
 from omigauge.strategies.plugins import Plugin
 from omigauge.strategies.problem import Fit, Method, Problem
-from omigauge.strategies.rules import Average, Concat, Rule, Select, Shared, fit_block
+from omigauge.strategies.rules import Average, Concat, Rule, Select, Shared
 from omigauge.version import NUMERICAL_VERSION
 
 MEAN = "mean"
@@ -60,9 +60,10 @@ class Entry:
         return digest(_identity(self.method), self.blocks, self.role, NUMERICAL_VERSION)
 
     def fit(self, problem: Problem) -> Fit:
-        if self.role == "learner":
-            return fit_block(problem, self.method, self.blocks[0])
         own = problem.only(self.blocks)
+        if self.role == "learner" and not own.blocks[self.blocks[0]].complete:
+            # As in a late rule: a subject who lacks the block gets the mean of all subjects.
+            return own.solve(Average(self.method))
         # A fit on fewer blocks is the same in every cell where those blocks are.
         return self.method.fit(own) if self.role == "strategy" else own.solve(self.method)
 
@@ -92,11 +93,14 @@ class Comparison:
 @dataclass
 class Lineup:
     blocks: tuple[str, ...]
+    incomplete: tuple[str, ...] = ()  # the blocks that some subjects may lack
     entries: dict[str, Entry] = field(default_factory=dict)
     comparisons: list[Comparison] = field(default_factory=list)
 
     def _add(self, entry: Entry) -> str:
-        self.entries.setdefault(entry.name, entry)
+        # A learner that is listed alone has one name for two fits, if subjects may lack a block.
+        if self.entries.setdefault(entry.name, entry).role != entry.role:
+            return self._add(replace(entry, name=f"{entry.name}/imputed"))
         return entry.name
 
     def _learners(self, strategy: Strategy, blocks: Sequence[str]) -> tuple[str, ...]:
@@ -124,11 +128,13 @@ class Lineup:
     def _alone(self, strategy: Strategy, blocks: Sequence[str], among: int) -> Iterator[str]:
         """The strategy given each one block, wherever that is not its learner's fit."""
         method = strategy.method
-        if isinstance(method, Concat | Select) or len(self.blocks) == 1:
-            return
         for block in blocks:
             joint = strategy.rule == "joint" and on_blocks(method, [self.blocks.index(block)])
-            if joint not in strategy.learners.values():
+            # These impute a subject who lacks the block, where the learner alone leaves them out.
+            imputing = isinstance(method, Concat) or joint in strategy.learners.values()
+            same = isinstance(method, Select) or (imputing and block not in self.incomplete)
+            # Where there is one block, the strategy is its own guard, and so it cannot gain.
+            if not same or len(self.blocks) == 1:
                 yield self._given(strategy, (block,), among)
 
     def compare(self, strategy: Strategy) -> None:
@@ -174,9 +180,10 @@ def lineup(
     strategies: Sequence[Strategy],
     blocks: Sequence[str],
     additions: Sequence[tuple[Sequence[str], Sequence[str]]] = (),
+    incomplete: Sequence[str] = (),
 ) -> Lineup:
     """`additions` lists pairs of the blocks to add and the blocks to add them to."""
-    made = Lineup(tuple(blocks))
+    made = Lineup(tuple(blocks), tuple(incomplete))
     for strategy in strategies:
         check_blocks(strategy.method, blocks, f"strategy.{strategy.name}.")
         made.compare(strategy)

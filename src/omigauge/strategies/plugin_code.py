@@ -4,10 +4,13 @@ import ast
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 import sysconfig
 import tempfile
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -18,6 +21,9 @@ import cloudpickle
 
 from omigauge.errors import InputError
 from omigauge.identity import digest, digest_bytes
+
+MODULE_PREFIX = "omigauge_plugin_"
+_imported: list[str] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +47,17 @@ class Code:
         """Tells its seeds from other plug-ins', and outlasts an edit of the code."""
         return digest(self.target, self.command, self.options)
 
+    def including(self, paths: Iterable[Path]) -> "Code":
+        """With these Python files, and those that they import from beside them."""
+        files = dict(self.files)
+        for path in paths:
+            files |= _with_local_imports(Path(os.path.relpath(path, self.folder)), self.folder)
+        return replace(self, files=files)
+
 
 def from_target(target: str, options: dict[str, Any], folder: Path) -> Code:
     place, _, attribute = target.rpartition(":")
-    files = _named_files(list(options.values()), folder)
+    files = _named_files(options, folder)
     versions: tuple[str, ...] = ()
     if place.endswith(".py"):
         if not (folder / place).is_file():
@@ -62,17 +75,20 @@ def from_target(target: str, options: dict[str, Any], folder: Path) -> Code:
 
 
 def from_command(command: list[str], options: dict[str, Any], folder: Path) -> Code:
-    files = _named_files([*command, *options.values()], folder)
+    # A program given by its full path belongs to the machine: it is hashed, but does not travel.
+    installed = Path(command[0]).is_absolute() and Path(command[0]).is_file()
+    versions = (digest_bytes(Path(command[0]).read_bytes()),) if installed else ()
+    files = _named_files([command[installed:], options], folder)
     for name in [name for name in files if name.endswith(".py")]:
         files |= _with_local_imports(Path(name), folder)
-    return Code(folder, command=tuple(command), options=options, files=files)
+    return Code(folder, command=tuple(command), options=options, files=files, versions=versions)
 
 
 def from_object(plugin: Any, options: dict[str, Any], folder: Path) -> Code:
     module = inspect.getmodule(plugin) or inspect.getmodule(type(plugin))
     package = module.__name__.partition(".")[0] if module else "__main__"
     # A module of the user's own may not be importable elsewhere, so it travels with the object.
-    own = module is not None and package not in ("__main__", "omigauge") and not _is_library(module)
+    own = _is_own(module)
     if own:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -83,12 +99,37 @@ def from_object(plugin: Any, options: dict[str, Any], folder: Path) -> Code:
         if own:
             cloudpickle.unregister_pickle_by_value(module)
     versions = () if own or package == "__main__" else _installed(package)
-    return Code(folder, pickled=pickled, options=options, versions=versions)
+    files = _named_files(options, folder)
+    code = Code(folder, pickled=pickled, options=options, files=files, versions=versions)
+    return code.including([Path(inspect.getfile(module))] if own and module else [])
 
 
-def _is_library(module: ModuleType) -> bool:
-    file = Path(getattr(module, "__file__", None) or sysconfig.get_path("stdlib"))
-    return file.is_relative_to(sysconfig.get_path("stdlib")) or "site-packages" in file.parts
+def _is_own(module: ModuleType | None) -> bool:
+    """Whether a module is a source file of the user's, and not part of a library."""
+    file = Path(getattr(module, "__file__", None) or "")
+    if module is None or module.__name__.partition(".")[0] in ("__main__", "omigauge"):
+        return False
+    library = {"site-packages", "dist-packages"} & set(file.parts)
+    standard = file.is_relative_to(sysconfig.get_path("stdlib"))
+    return file.suffix == ".py" and file.is_file() and not library and not standard
+
+
+@contextmanager
+def own_imports() -> Iterator[list[Path]]:
+    """Collects the files of the user's modules that are imported inside this.
+
+    Those that an earlier plug-in imported are forgotten first: each plug-in is to list all that it
+    uses, and two may well have a helper of the same name.
+    """
+    while _imported:
+        sys.modules.pop(_imported.pop(), None)
+    before = set(sys.modules)
+    files: list[Path] = []
+    yield files
+    for name, module in list(sys.modules.items()):
+        if name not in before and not name.startswith(MODULE_PREFIX) and _is_own(module):
+            _imported.append(name)
+            files.append(Path(inspect.getfile(module)).absolute())
 
 
 def _installed(package: str) -> tuple[str, ...]:
@@ -101,17 +142,20 @@ def _installed(package: str) -> tuple[str, ...]:
     return (digest([digest_bytes(path.read_bytes()) for path in sorted(paths)]),)
 
 
-def _named_files(values: list[Any], folder: Path) -> dict[str, bytes]:
-    """The files that arguments or options name. A program given by its full path is not one."""
-    names = [v for value in values for v in (value if isinstance(value, list) else [value])]
-    return {
-        name: (folder / name).read_bytes()
-        for name in names
-        if isinstance(name, str)
-        and len(name) < 255
-        and (folder / name).is_file()
-        and not (name is names[0] and Path(name).is_absolute() and not Path(name).suffix)
-    }
+def _named_files(value: Any, folder: Path) -> dict[str, bytes]:
+    """The files that arguments or options name, at any depth, also as in `--config=FILE`."""
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return {k: v for part in parts for k, v in _named_files(part, folder).items()}
+    names = (value, value.partition("=")[2]) if isinstance(value, str) else ()
+    return {name: (folder / name).read_bytes() for name in names if _is_input(Path(name), folder)}
+
+
+def _is_input(path: Path, folder: Path) -> bool:
+    """A log that the plug-in writes must not count as an edit, or its runs could never resume."""
+    log = path.suffix == ".log" or (path.is_absolute() and path.suffix in ("", ".txt", ".jsonl"))
+    # Unlike Path.is_file, this is false and not an error for text that cannot be a path.
+    return not log and os.path.isfile(folder / path) and (folder / path).stat().st_size > 0  # noqa: PTH113
 
 
 def _module_files(name: str, folder: Path) -> list[Path]:
@@ -167,11 +211,12 @@ def unpack(code: Code, scratch: Path) -> Path:
 def load(code: Code, folder: Path) -> Any:
     """Import the plug-in from `folder`, and give the object that it names."""
     if code.pickled:
+        sys.path.insert(0, str(folder))
         return cloudpickle.loads(code.pickled)
     place, _, attribute = code.target.rpartition(":")
     if place.endswith(".py"):
         sys.path.insert(0, str((folder / place).parent))
-        module = ModuleType(f"omigauge_plugin_{code.key}")
+        module = ModuleType(f"{MODULE_PREFIX}{code.key}")
         module.__file__ = str(folder / place)
         sys.modules[module.__name__] = module
         exec(compile(code.files[Path(place).as_posix()], module.__file__, "exec"), vars(module))

@@ -4,6 +4,8 @@ import shutil
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
 from omigauge.arrays import Floats, Ints
 from omigauge.errors import InputError
 from omigauge.solvers.families import FAMILIES
@@ -31,9 +33,11 @@ class Plugin:
                 raise InputError(f"the program {code.command[0]} is not on the PATH")
             return cls(code.key, timeout, code, False, tuple(FAMILIES))
         try:
-            return cls(code.key, timeout, code, *host.call(code, host.LOAD_SECONDS, "describe", 0))
+            estimator, families, modules = host.call(code, host.LOAD_SECONDS, "describe", 0)
         except FitError as error:
             raise InputError(f"{code.target or 'it'} cannot be imported: {error}") from None
+        code = code.including(modules)
+        return cls(code.key, timeout, code, estimator, families)
 
     def fit(self, problem: Problem) -> Fit:
         if self.estimator:
@@ -74,7 +78,9 @@ class Deferred:
         problem, code = self.problem, self.plugin.code
         train = {name: block.values[rows] for name, block in problem.blocks.items()}
         features = {name: block.features for name, block in problem.blocks.items()}
-        arguments = train, problem.y[rows].copy(), test, features, problem.family.name
+        assert problem.folds is not None
+        folds = np.unique(problem.folds[rows], return_inverse=True)[1]
+        arguments = train, problem.y[rows].copy(), folds, test, features, problem.family.name
         seed = problem.seed(code.purpose, label)
         eta: Floats = host.call(code, self.plugin.timeout, "fit_and_predict", seed, *arguments)
         return eta

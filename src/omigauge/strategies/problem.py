@@ -1,7 +1,7 @@
 """What a method is given to learn from, and what it gives back."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, TypeVar
 
@@ -192,6 +192,7 @@ class Problem:
     folds: Ints | None  # each row's fold; None where nothing is tuned
     key: Hashable = ()  # equal keys mean the same outcome, rows and folds
     memory: Memory = field(default_factory=Memory)
+    grouped: bool = False  # whether the folds keep groups of rows whole
 
     def solve(self, method: Method) -> Fit:
         """`method.fit`, remembered."""
@@ -210,7 +211,7 @@ class Problem:
 
     def only(self, names: Sequence[str]) -> "Problem":
         blocks = {name: self.blocks[name] for name in names}
-        return Problem(blocks, self.y, self.family, self.folds, self.key, self.memory)
+        return Problem(blocks, self.y, self.family, self.folds, self.key, self.memory, self.grouped)
 
     def among(self, rows: Mask, label: Hashable) -> "Problem":
         """The problem on some of its subjects, imputed and scaled on those."""
@@ -223,7 +224,7 @@ class Problem:
             raise FitError(f"too few training subjects have {' and '.join(blocks)}")
         if cause := self.family.unfittable(self.y[rows]):
             raise FitError(f"among the subjects who have {' and '.join(blocks)}, {cause}")
-        return Problem(blocks, self.y[rows], self.family, folds, (self.key, label), self.memory)
+        return replace(self, blocks=blocks, y=self.y[rows], folds=folds, key=(self.key, label))
 
     @cached_property
     def null(self) -> Floats:

@@ -32,7 +32,7 @@ class Concat(Rule):
         return problem.solve(self.learner)
 
 
-def fit_block(problem: Problem, learner: Method, name: str) -> Fit:
+def _fit_block(problem: Problem, learner: Method, name: str) -> Fit:
     """The learner on one block, from the subjects who have it."""
     alone, block = problem.only([name]), problem.blocks[name]
     if block.complete:
@@ -136,7 +136,7 @@ class LateRule(Rule):
         raise NotImplementedError
 
     def fit(self, problem: Problem) -> Late:
-        parts = {name: fit_block(problem, self.learner, name) for name in problem.blocks}
+        parts = {name: _fit_block(problem, self.learner, name) for name in problem.blocks}
         present = [block.present for block in problem.blocks.values()]
         evidence = Evidence([*parts.values()], present, problem.y, problem.family, problem.null)
         weights = self.weights(evidence, np.ones(len(parts), dtype=bool))

@@ -28,11 +28,15 @@ def every_class(probabilities: Floats, seen: Ints, classes: tuple[int, ...]) -> 
 
 
 def families(estimator: Any) -> tuple[str, ...]:
-    from sklearn.base import BaseEstimator, is_classifier
+    from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
-    if not isinstance(estimator, BaseEstimator) or "family" in estimator.get_params():
+    if not isinstance(estimator, BaseEstimator):
         return tuple(FAMILIES)
-    return ("binomial", "multinomial") if is_classifier(estimator) else ("gaussian", "cox")
+    if any(path.rpartition("__")[2] == "family" for path in estimator.get_params()):
+        return tuple(FAMILIES)
+    if is_classifier(estimator):
+        return "binomial", "multinomial"
+    return ("gaussian",) if is_regressor(estimator) else ("gaussian", "cox")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,29 +54,45 @@ class Fitted:
             if hasattr(model, "classes_"):
                 values = every_class(np.asarray(values), model.classes_, self.classes)
         elif hasattr(model, "decision_function"):
-            values = FAMILIES[self.family].response(model.decision_function(x))
+            # A margin is on no scale of probability, so it is taken as the linear predictor.
+            margin = np.asarray(model.decision_function(x))
+            if self.classes and margin.ndim == 1:
+                margin = np.column_stack([-margin, margin]) / 2
+            return as_linear_predictor(margin, "gaussian", (len(x), *self.classes))
         else:
             values = model.predict(x)
         return as_linear_predictor(values, self.family, (len(x), *self.classes))
 
 
 def train(estimator: Any, data: Training) -> Fitted:
-    """Fit a copy, giving it the blocks, the family and a seed where it takes them."""
+    """Fit a copy, giving it the blocks, the family, the folds and a seed where it takes them."""
     from sklearn.base import clone
 
     model = clone(estimator, safe=False)
     if hasattr(model, "get_params"):
-        given: dict[str, Any] = {}
-        for name, value in model.get_params().items():
-            if name.endswith("random_state") and value is None:
-                given[name] = data.seed
-            elif name.split("__")[-1] == "blocks":
-                given[name] = data.blocks
-            elif name == "family" and value == "gaussian":
-                given[name] = data.family
-        model.set_params(**given)
+        model.set_params(**_settings(model, data))
     model.fit(data.x if data.x.flags.writeable else data.x.copy(), outcome(data.y, data.family))
     return Fitted(model, data.family, FAMILIES[data.family].null(data.y).shape)
+
+
+def _settings(model: Any, data: Training) -> dict[str, Any]:
+    from sklearn.model_selection import PredefinedSplit
+
+    parameters = model.get_params()
+    given: dict[str, Any] = {}
+    for path, value in parameters.items():
+        owner, _, name = path.rpartition("__")
+        ours = type(parameters.get(owner, model)).__module__.startswith("omigauge.")
+        if name == "random_state" and value is None:
+            given[path] = data.seed
+        elif name == "blocks":
+            given[path] = data.blocks
+        elif name == "family" and value in (None, "gaussian"):
+            given[path] = data.family
+        # An estimator's own folds would split a group, and tune on its other samples.
+        elif name == "cv" and (data.grouped or (ours and value is None)):
+            given[path] = PredefinedSplit(data.folds)
+    return given
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import uuid
 from collections.abc import Sequence
@@ -75,12 +76,17 @@ def _perform(run: str, units: Sequence[Unit]) -> Output:
 
 
 def _start_local(packed: parcel.Parcel, scratch: Path, parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
     def leave() -> None:
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and ends its workers
     when_gone(parent, leave)
+    # loky takes a worker that grows by 300 MB for a leak, and restarts it with a warning. Ours grow
+    # by design, within the budget of their `Memory`.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     _jobs[""] = parcel.Reader(scratch / "job").unpack(packed)
     one_blas_thread()
 

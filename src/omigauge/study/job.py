@@ -117,11 +117,13 @@ def study_job(
     cells = []
     for cell in study.cells:
         source, s = source_of(cell), cell.settings
-        if (key := digest(s.strategy, source.blocks, source.family.name)) not in lineups:
+        if (
+            key := digest(s.strategy, source.blocks, source.incomplete, source.family.name)
+        ) not in lineups:
             roster = Roster(s.strategy, study.folder, plugins or {})
             with naming(study.origin):
                 strategies = roster.strategies(s.strategies, source.family.name)
-                lineups[key] = lineup(strategies, source.blocks, additions)
+                lineups[key] = lineup(strategies, source.blocks, additions, source.incomplete)
         cells.append(Arm(cell.labels, source, lineups[key]))
     return Job(cells)
 

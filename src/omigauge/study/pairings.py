@@ -26,9 +26,18 @@ def along_noise(study: Study) -> Iterator[Record]:
                 lines[others].append((sum(noises) / len(noises), i))
         for line in lines.values():
             (least, reference), *rest = sorted(line)
-            for noise, i in rest:
+            # An axis that trades one block's noise for another's has no cleanest level.
+            for noise, i in (
+                pair for pair in rest if _noisier(study.cells[pair[1]], study.cells[reference])
+            ):
                 where = {"cell": i, "reference": reference, "block": "+".join(blocks)}
                 yield where | {"from_noise": least, "to_noise": noise}
+
+
+def _noisier(cell: Cell, reference: Cell) -> bool:
+    own, other = cell.settings.blocks, reference.settings.blocks
+    changes = [own[name].noise - other[name].noise for name in own.keys() & other.keys()]
+    return min(changes, default=0) >= 0 < max(changes, default=0)
 
 
 def mirrors(study: Study) -> Iterator[Record]:

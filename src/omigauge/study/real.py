@@ -158,5 +158,6 @@ class Real:
 
         blocks = {name: part.train for name, part in parts.items()}
         folds = cohort.folds(train, INNER_FOLDS)
-        problem = Problem(blocks, cohort.y[train], self.family, folds, where, memory)
+        grouped = cohort.groups is not None
+        problem = Problem(blocks, cohort.y[train], self.family, folds, where, memory, grouped)
         return Split(problem, held_out, len(test), float(cohort.y.var()), itemise=not self.noise)

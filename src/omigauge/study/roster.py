@@ -90,7 +90,7 @@ class Roster:
             method = self._learner(learner, name)
             kind: Any = _SharedOptions if RULES[rule] is Shared else _NoOptions
             options = vars(validate(kind, self.tables.get(rule, {}), f"strategy.{rule}"))
-            return Strategy(called, RULES[rule](method, **options), rule, {learner: method})
+            return Strategy(called, RULES[rule](method, **options), rule, self._matched(learner))
         built_in, options = self._built_in(name)
         if built_in in JOINT:
             kind, matched = JOINT[built_in]
@@ -104,12 +104,14 @@ class Roster:
                     f'set use = "{learner}" and list "{rule}:{name}"'
                 )
             return self._strategy(built_in, name)
-        method = self._learner(name, name)
-        learners = {name: method}
-        if not built_in and (extra := self._declaration(name).learner):
-            learners[extra] = self._learner(extra, name)
+        method, learners = self._learner(name, name), self._matched(name)
         rule = "concat" if built_in else "plug-in"
         return Strategy(name, Concat(method), rule, learners, len(learners) > 1)
+
+    def _matched(self, learner: str) -> dict[str, Method]:
+        """A learner, and any other that its table asks to be compared with."""
+        extra = None if self._built_in(learner)[0] else self._declaration(learner).learner
+        return {name: self._learner(name, learner) for name in (learner, extra) if name}
 
     def _built_in(self, name: str) -> tuple[str | None, dict[str, Any]]:
         """The built-in that a name stands for, if any, and its options."""

@@ -71,6 +71,15 @@ class Simulated:
         return tuple(self.population.blocks)
 
     @property
+    def incomplete(self) -> tuple[str, ...]:
+        """The blocks that a subject may lack. Missing values can add up to that."""
+        return tuple(
+            name
+            for name, b in self.population.blocks.items()
+            if b.missing_subjects or b.undetected or b.missing
+        )
+
+    @property
     def family(self) -> Family:
         return FAMILY_OF[self.population.outcome.type]
 
