@@ -44,6 +44,7 @@ class Moments:
     blocks: dict[str, BlockMoments]
     effects: Floats  # β
     variance: float  # Var Y
+    layout: tuple[tuple[Name, int], ...]  # the variables of g, in order, with their copies
 
     def exact(self, intercept: float, coefs: Mapping[str, Floats]) -> tuple[float, float]:
         """The MSE and squared correlation of a + wᵀX: Var Y − 2wᵀc + wᵀΣw + (a + wᵀmean)²."""
@@ -95,7 +96,7 @@ def moments(scenario: Scenario, *, error_free: bool = False) -> Moments:
                 weights = weights + sparse.csr_array(shifts.T) @ sparse.csr_array(indicators)
                 mean = shifts.mean(axis=0)
         blocks[name] = BlockMoments(weights, own, mean)
-    return Moments(blocks, effects, outcome.variance)
+    return Moments(blocks, effects, outcome.variance, tuple(sizes.items()))
 
 
 def _batch_name(scenario: Scenario, block: BlockModel) -> Name:

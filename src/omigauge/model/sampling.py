@@ -44,11 +44,15 @@ def chunks(
     scenario: Scenario, replicate: int, part: str, n: int, memory: Memory
 ) -> Iterator[Sample]:
     """The first `n` subjects of a replicate's "train" or "test" part."""
-    width = sum(block.width + block.truth.weights.shape[1] for block in scenario.blocks.values())
-    step = max(1, min(CHUNK_VALUES // width, CHUNK_ROWS) // PAGE) * PAGE
+    step = chunk_rows(scenario)
     for first in range(0, n, step):
         rows = range(first, min(first + step, n))
         yield draw(scenario, Streams(scenario.seed, replicate, part, rows, memory))
+
+
+def chunk_rows(scenario: Scenario) -> int:
+    width = sum(block.width + block.truth.weights.shape[1] for block in scenario.blocks.values())
+    return max(1, min(CHUNK_VALUES // width, CHUNK_ROWS) // PAGE) * PAGE
 
 
 def draw(scenario: Scenario, streams: Streams) -> Sample:

@@ -63,9 +63,8 @@ class Entry:
         own = problem.only(self.blocks)
         if self.role == "learner" and not own.blocks[self.blocks[0]].complete:
             # As in a late rule: a subject who lacks the block gets the mean of all subjects.
-            return own.solve(Average(self.method))
-        # A fit on fewer blocks is the same in every cell where those blocks are.
-        return self.method.fit(own) if self.role == "strategy" else own.solve(self.method)
+            return Average(self.method).fit(own)
+        return own.solve(self.method) if self.role == "learner" else self.method.fit(own)
 
 
 def _identity(method: Any) -> Any:

@@ -128,10 +128,6 @@ class Fit(Protocol):
     def linear(self) -> "Linear | None":
         """The fit as coefficients, if it is linear in the features."""
 
-    @property
-    def nbytes(self) -> int:
-        """About how much memory it keeps."""
-
 
 @dataclass(frozen=True, eq=False)
 class Linear:

@@ -98,10 +98,6 @@ class Late:
         return sum((w * values for w, values in zip(weights, centred, strict=True)), self.null)
 
     @property
-    def nbytes(self) -> int:
-        return 2 * sum(part.nbytes for part in self.parts.values())
-
-    @property
     def oof(self) -> Floats:
         raise FitError("a rule's weights have seen every training row")
 
@@ -177,10 +173,6 @@ class Projected:
         if self.linear:
             return self.linear.predict(subjects)
         return self.inner.predict(Subjects({"components": self.projection.predict(subjects)}))
-
-    @property
-    def nbytes(self) -> int:
-        return self.projection.nbytes + self.inner.nbytes
 
     @property
     def oof(self) -> Floats:

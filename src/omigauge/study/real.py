@@ -160,4 +160,5 @@ class Real:
         folds = cohort.folds(train, INNER_FOLDS)
         grouped = cohort.groups is not None
         problem = Problem(blocks, cohort.y[train], self.family, folds, where, memory, grouped)
-        return Split(problem, held_out, len(test), float(cohort.y.var()), itemise=not self.noise)
+        itemise = not self.noise
+        return Split(problem, held_out, len(test), float(cohort.y.var()), itemise, itemise=itemise)

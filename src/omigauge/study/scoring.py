@@ -37,6 +37,21 @@ class _Score:
 
 def evaluate(split: Split, entries: Sequence[Entry], *, catch: bool = True) -> list[Row]:
     """Without `catch`, a failed fit raises its error in place of becoming a row."""
+
+    def slot(entry: Entry) -> Row:
+        """A baseline has the same row in every cell that has the same blocks of its own."""
+        if entry.role == "strategy":
+            return {}
+        return split.problem.only(entry.blocks).recall((entry.key, split.setting), dict)
+
+    rows = [slot(entry) for entry in entries]
+    if fresh := [i for i, row in enumerate(rows) if not row]:
+        for i, row in zip(fresh, _evaluate(split, [entries[i] for i in fresh], catch), strict=True):
+            rows[i].update(row)
+    return rows
+
+
+def _evaluate(split: Split, entries: Sequence[Entry], catch: bool) -> list[Row]:
     problem = split.problem
     rows: dict[str, Row] = {}
     live: dict[str, _Score] = {}

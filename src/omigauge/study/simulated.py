@@ -144,6 +144,7 @@ class Simulated:
             held_out,
             self.n_test,
             scenario.outcome.variance,
+            (self.n_test, sampling.chunk_rows(scenario), exact and compiled.moments.layout),
             compiled.moments if exact else None,
             checks,
         )

@@ -1,6 +1,6 @@
 """Where a cell's data come from. The runner knows simulated and real data only as this."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -26,6 +26,8 @@ class Split:
     held_out: Callable[[], Iterator[HeldOut]]  # in chunks
     n_test: int
     variance: float  # of the outcome, which R² divides by
+    # All that a score depends on, to its last bit, besides the problem and the fit's own blocks.
+    setting: Hashable
     truth: Moments | None = None  # where exact risks can be had
     checks: Callable[[], dict[str, Any]] | None = None
     itemise: bool = False  # whether rows keep their predictions and selected features
