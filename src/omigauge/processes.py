@@ -1,6 +1,8 @@
 """Keep child processes to one core each, and from outliving their parent."""
 
+import ctypes
 import os
+import platform
 import signal
 import threading
 import time
@@ -10,9 +12,16 @@ from contextlib import contextmanager, suppress
 import psutil
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# glibc hands large arrays back to the system, and faulting them in again costs more than filling
-# them. These settings have it keep them for the next fit.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large arrays back to the system, and faulting them in again for the next fit
+    costs more than filling them. Dask's settings for its workers make that worse."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 2**25)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**27)
 
 
 def kill_tree(pid: int) -> None:

@@ -104,12 +104,17 @@ def test_a_binary_pilot_keeps_its_prevalence(tmp_path):
     assert f"prevalence = {share:.5}" in calibrate(settings, tmp_path / "p.toml").study.read_text()
 
 
-def test_classes_that_form_clusters_bring_a_caution(tmp_path):
+def test_classes_that_form_clusters_bring_a_caution_and_no_promise(tmp_path):
     data = omigauge.simulate(study(0, 0, 0, outcome={"type": "binary"}))
     shifted = data.train | {"rna": data.train["rna"].add(3 * data.train_outcome["outcome"], axis=0)}
     made = omigauge.calibrate(shifted, data.train_outcome, out=tmp_path / "p.toml", quiet=True)
     assert "further apart" in repr(made)
     assert "further apart" in made.study.read_text()
+    options = {"sizes": [100], "replicates": 4, "strategies": ["concat:ridge"]}
+    plan = omigauge.plan(made, tmp_path / "plan", **options, **QUIET).plan
+    assert plan.misfit.all()
+    assert plan.gain.max() > 0.1
+    assert not plan.pays.any()
 
 
 def test_gaps_constants_and_copied_features_give_a_study_that_runs(tmp_path):

@@ -243,6 +243,8 @@ class Addition:
             )
         )
         powered = self._size(curve["chance"], POWER)
+        # A model that cannot separate the classes as the pilot does invents room to gain.
+        late = nan if design["misfit"] else late
         if self._futile:
             size = late = powered = nan
             early = early if block["resampled"] else nan
@@ -255,7 +257,7 @@ class Addition:
             answer = f"perhaps {answer}" if isnan(late) else answer
         oracle = pilot_range(block["oracle_gain"], np.array(block["resampled"], dtype=float))
         return {
-            **{"pays": not isnan(late), "answer": answer},
+            **{"pays": not isnan(late), "answer": answer, "misfit": design["misfit"]},
             **{"break_even": size, "break_even_low": early, "break_even_high": late},
             **{"largest_n": design["sizes"][-1], "powered_n": powered},
             **{"oracle_gain": block["oracle_gain"], "basis": design["basis"]},

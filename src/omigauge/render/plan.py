@@ -15,7 +15,6 @@ from omigauge.render.wording import MISSING, count, fixed, general, interval, li
 
 TERMINAL_ROWS, PAGE_ROWS = 48, 300
 MOST_BLOCKS = 4
-LITTLE_NOISE = 0.02
 Columns = dict[str, Callable[[Row], str]]  # each header, and how a row gives its text
 
 
@@ -29,11 +28,11 @@ def lead(results: Results) -> Iterator[str]:
         yield _across_cells(view, best) if len(best) > 1 else _in_one_cell(view, best[0])
     yield from health(view)
     calibrated = view.tables["plan"]["oracle_gain_low"].notna().any()
-    outcome = view.about.study.get("outcome", {})
-    if calibrated and outcome.get("type") == "binary" and outcome["noise"] < LITTLE_NOISE:
+    if view.tables["plan"]["misfit"].any():
         yield Caution(
             "The pilot's classes are as far apart as the model can put them, or further. These "
-            "gains may be overstated: check them with `omigauge compare` on the pilot."
+            "gains may be overstated, so no block is said to pay: check them with "
+            "`omigauge compare` on the pilot."
         )
     if calibrated and view.about.replicates < 20:
         yield Caution("A 90% range needs 20 replicates or more; with fewer it is too narrow.")

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from omigauge import parcel
-from omigauge.processes import KEEP_MEMORY, ONE_THREAD, kill_tree, when_gone
+from omigauge.processes import ONE_THREAD, keep_freed_memory, kill_tree, when_gone
 from omigauge.strategies.plugin_code import Code
 from omigauge.strategies.problem import FitError, describe
 
@@ -37,7 +37,7 @@ class Host:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | ONE_THREAD | KEEP_MEMORY | path,
+            env=os.environ | ONE_THREAD | path,
             start_new_session=True,
         )
 
@@ -133,6 +133,7 @@ def _serve(scratch: Path, parent: int) -> None:
         kill_tree(os.getpid())
 
     when_gone(parent, leave)
+    keep_freed_memory()
     # The pipes are kept for messages: a plug-in that prints or reads must not touch them.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

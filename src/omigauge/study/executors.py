@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from omigauge import parcel
 from omigauge.errors import InputError, RunError
-from omigauge.processes import KEEP_MEMORY, ONE_THREAD, interrupts_held, when_gone
+from omigauge.processes import ONE_THREAD, interrupts_held, keep_freed_memory, when_gone
 from omigauge.strategies import host
 from omigauge.study.job import Job, Output, Unit
 from omigauge.version import NUMERICAL_VERSION
@@ -87,8 +87,7 @@ def _start_local(packed: parcel.Parcel, scratch: Path, parent: int) -> None:
     # loky takes a worker that grows by 300 MB for a leak, and restarts it with a warning. Ours grow
     # by design, within the budget of their `Memory`.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
-    _jobs[""] = parcel.Reader(scratch / "job").unpack(packed)
-    one_blas_thread()
+    _receive("", parcel.Reader(scratch / "job").unpack(packed))
 
 
 class Local:
@@ -112,7 +111,7 @@ class Local:
             self._workers,
             initializer=_start_local,
             initargs=arguments,
-            env=ONE_THREAD | KEEP_MEMORY,
+            env=ONE_THREAD,
         )
         with interrupts_held():
             started = self._pool.submit(_perform, "", [])
@@ -233,6 +232,7 @@ class Cluster:
 
 def _receive(run: str, job: Job) -> None:
     _jobs[run] = job
+    keep_freed_memory()
     one_blas_thread()
 
 

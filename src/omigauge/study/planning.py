@@ -24,6 +24,8 @@ NOISE_LEVELS, NOISE_STEP = 4, 5.0  # each level adds so many times the noise of 
 # With no limit from the oracle, noise is raised to this many times the features' variance.
 USUAL_NOISE = 64.0
 MOST_NOISE = 1e9
+# A calibrated binary outcome with less noise than this is at the edge of what the model can be.
+LITTLE_NOISE = 0.02
 
 
 class Unchecked(Simulated):
@@ -109,7 +111,9 @@ class Case:
         drawn = range(min(replicates, len(resamples or ())))
         resampled = [oracle_gains(resamples.source(source, i)) for i in drawn if resamples]
         subsets = {entry.blocks for entry in self.lineup.entries.values()}
+        outcome = source.population.outcome
         return {
+            "misfit": bool(resamples and outcome.type == "binary" and outcome.noise < LITTLE_NOISE),
             "labels": self.labels,
             "sizes": list(sizes),
             "reference": self.reference(sizes),
