@@ -16,7 +16,7 @@ RIDGES = [f"{rule}:ridge" for rule in RULES]
 SIGNAL, NOISE = block(20, "u", 10, noise=0.5), block(20)
 COPY = block(100, "u", loading=1)
 BESIDE_NOISE = {"n_train": 60, "factors": {"u": {"effect": 1}}, "blocks": {"a": SIGNAL, "b": NOISE}}
-NARROW = BESIDE_NOISE | {"blocks": {"a": block(4, "u", noise=0.5), "b": block(4)}}
+NARROW = BESIDE_NOISE | {"replicates": 4, "blocks": {"a": block(3, "u", noise=0.5), "b": block(3)}}
 HOPELESS = {
     "pure noise": BESIDE_NOISE,
     "an exact copy of a wide block": {
@@ -31,13 +31,13 @@ HOPELESS = {
 
 
 def false_gains():
-    """Each seed is an independent study, of 10 replicates."""
+    """Each seed is an independent study."""
     strategies = [*RIDGES, "stack:lasso"]
     header("the other block", *strategies)
     seeds = {"seed": "study", "grid": {"study": list(range(STUDIES))}, "replicates": 10}
     for name, study in HOPELESS.items():
         verdicts = run(
-            study | seeds | {"strategies": strategies, "n_test": 300, "folds": 5}
+            seeds | study | {"strategies": strategies, "n_test": 300, "folds": 5}
         ).verdicts
         rates = (verdicts.verdict == "gains").groupby(verdicts.strategy).mean()
         row(name, *(f"{rates[strategy]:.1%}" for strategy in strategies))
@@ -51,9 +51,7 @@ def false_alarms():
     header("study", "replicates", "runs", "runs with an alarm")
     for name, study, replicates in [
         ("unequal-noise", "unequal-noise", 2),
-        ("unequal-noise", "unequal-noise", 10),
-        ("many complications", rough, 2),
-        ("many complications", rough, 20),
+        ("many complications", rough, 5),
     ]:
         document = omigauge.oracle(study).about.study
         options = {"replicates": replicates, "strategies": ["concat:ridge"], "jobs": 1}
