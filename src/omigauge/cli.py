@@ -124,15 +124,16 @@ def run(
     """Run a study, or go on with one, and give its verdicts."""
     from omigauge.study.file import load
 
-    load(study, replicates=replicates)  # refuses a bad study before the numerical libraries load
+    # A bad study is refused before the numerical libraries load.
+    loaded = load(study, replicates=replicates)
     from omigauge.api import run as api
 
     if dry_run:
-        api.forecast(study, out, replicates=replicates, strategies=strategies, jobs=jobs)
+        api.forecast(loaded, out, replicates=replicates, strategies=strategies, jobs=jobs)
         return
     limits: dict[str, Any] = {"precision": precision, "max_replicates": max_replicates}
     how: dict[str, Any] = {"jobs": jobs, "scheduler": scheduler, "retry_failed": retry_failed}
-    _show(api.run(study, out, replicates=replicates, strategies=strategies, **limits, **how))
+    _show(api.run(loaded, out, replicates=replicates, strategies=strategies, **limits, **how))
 
 
 @app.command()

@@ -111,6 +111,7 @@ class Estimator(BaseEstimator):
             raise ValueError('blocks must map names to columns, as in {"rna": slice(0, 100)}')
         names = {name: j for j, name in enumerate(getattr(self, "feature_names_in_", ()))}
         located: dict[str, Any] = {}
+        columns: Any
         for block, given in blocks.items():
             if isinstance(given, slice):
                 columns, fits = given, (given.stop or 0) <= width
@@ -119,10 +120,8 @@ class Estimator(BaseEstimator):
                 if unknown := [c for c in listed if isinstance(c, str) and c not in names]:
                     remedy = ' In a Pipeline, call set_output(transform="pandas").' * (not names)
                     raise ValueError(f"block {block!r}: X has no column {unknown[0]!r}.{remedy}")
-                columns = np.array(
-                    [names.get(c, width) if isinstance(c, str) else c for c in listed]
-                )  # type: ignore[assignment]
-                fits = bool(listed) and bool(np.all((-width <= columns) & (columns < width)))  # type: ignore[operator]
+                columns = np.array([names[c] if isinstance(c, str) else c for c in listed])
+                fits = bool(listed) and bool(np.all((-width <= columns) & (columns < width)))
             if not fits or not np.arange(width)[columns].size:
                 raise ValueError(f"block {block!r} must name columns that X has; it has {width}")
             located[block] = columns
