@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -12,6 +13,8 @@ from pydantic import TypeAdapter, ValidationError
 from omigauge.errors import InputError
 
 T = TypeVar("T")
+
+NAME = re.compile(r"[A-Za-z0-9_-]+")  # of a block, a factor, an axis or a strategy
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

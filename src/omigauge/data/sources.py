@@ -1,7 +1,6 @@
 """What the user gives as blocks and as the outcome, with every MuData taken apart."""
 
 import os
-import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -11,8 +10,8 @@ import pandas as pd
 
 from omigauge.data.files import read_mudata
 from omigauge.errors import InputError
+from omigauge.validation import NAME
 
-BLOCK_NAME = re.compile(r"[A-Za-z0-9_-]+")
 RESERVED_NAMES = ("outcome", "samples")  # the account's other subjects
 
 
@@ -31,7 +30,7 @@ def gather(blocks: Any, outcome: Any) -> dict[str, Any]:
         raise InputError("Give each block as --block NAME=FILE, or all of them as one .h5mu file.")
     sources = {}
     for name, source in blocks.items():
-        if not isinstance(name, str) or not BLOCK_NAME.fullmatch(name) or name in RESERVED_NAMES:
+        if not isinstance(name, str) or not NAME.fullmatch(name) or name in RESERVED_NAMES:
             raise InputError(
                 f"{name!r} cannot name a block. Use letters, digits, _ and -, and a name other "
                 f"than {' and '.join(RESERVED_NAMES)}."

@@ -1,9 +1,9 @@
 """Which names a study may give to its blocks, factors and axes."""
 
-import re
 from collections.abc import Iterable
 
 from omigauge.errors import InputError
+from omigauge.validation import NAME
 
 RULES = "concat average stack select shared"
 MAIN_COLUMNS = """
@@ -29,7 +29,7 @@ RESERVED = {
 def check_names(kind: str, names: Iterable[str], place: str, taken: Iterable[str] = ()) -> None:
     reserved, seen = RESERVED[kind] | set(taken), set()
     for name in names:
-        if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+        if not NAME.fullmatch(name):
             raise InputError(f'{place}: the name "{name}" may hold only letters, digits, _ and -')
         if name in reserved:
             raise InputError(
