@@ -8,6 +8,7 @@ from omigauge.analysis.results import Results
 from omigauge.errors import InputError
 from omigauge.render import figures
 from omigauge.render.abbreviations import short_forms
+from omigauge.render.drawing.painter import painted_pdf
 from omigauge.render.drawing.styles import BLUE, tint
 from omigauge.render.report import write_report
 
@@ -36,6 +37,7 @@ def test_a_users_matplotlib_settings_neither_change_nor_break_the_report(made, t
     with matplotlib.rc_context({"text.usetex": True, "figure.autolayout": True}):
         before = dict(matplotlib.rcParams.copy().find_all("^(?!backend$)"))
         write_report(made("oracle").results, tmp_path)
+        assert b"/Type3" not in painted_pdf(figures.diagram.sheet(made("oracle").results))
         assert dict(matplotlib.rcParams.copy().find_all("^(?!backend$)")) == before
 
 

@@ -71,12 +71,12 @@ def _page(results: Results, sections: list[tuple[str, list[Any]]]) -> str:
 
 
 def _write_figures(figures: list[Drawn], folder: Path) -> None:
-    from omigauge.render.drawing.painter import pdf
+    from omigauge.render.drawing.pdf import pdfs
 
     folder.mkdir(parents=True, exist_ok=True)
-    for figure in figures:
+    for figure, pdf in zip(figures, pdfs([figure.wide for figure in figures]), strict=True):
         _replace(folder / f"{figure.name}.svg", svg(figure.wide).encode())
-        _replace(folder / f"{figure.name}.pdf", pdf(figure.wide))
+        _replace(folder / f"{figure.name}.pdf", pdf)
     own = {plot.name for kind in KINDS.values() for plot in kind.figures}
     for name in own - {figure.name for figure in figures}:
         for suffix in ("svg", "pdf"):

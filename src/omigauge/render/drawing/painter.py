@@ -2,17 +2,16 @@
 
 import io
 import warnings
-from functools import cache
 from typing import Literal
 
 import matplotlib
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.path import Path
 from matplotlib.text import Text
 
-from omigauge.render.drawing.sheet import DASH, FONTS, WHITE, Shape, Sheet
+from omigauge.render.drawing.fonts import font
+from omigauge.render.drawing.sheet import DASH, WHITE, Shape, Sheet
 
 POINTS_PER_INCH = 72
 ALIGNMENT: dict[str, Literal["left", "center", "right"]] = {
@@ -50,7 +49,7 @@ def paint(sheet: Sheet) -> Figure:
             label.text,
             color=label.colour,
             horizontalalignment=ALIGNMENT[label.anchor],
-            fontproperties=_font(label.size, label.bold),
+            fontproperties=font(label.size, label.bold),
             rotation=90 * label.upright,
             rotation_mode="anchor",
             parse_math=False,
@@ -60,7 +59,7 @@ def paint(sheet: Sheet) -> Figure:
     return figure
 
 
-def pdf(sheet: Sheet) -> bytes:
+def painted_pdf(sheet: Sheet) -> bytes:
     file = io.BytesIO()
     with matplotlib.rc_context(PDF_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
         # A label in a script that the fonts lack is no reason to alarm anyone after a run.
@@ -73,10 +72,3 @@ def _path(shape: Shape) -> Path:
     if shape.fill:
         return Path([*shape.points, shape.points[0]], closed=True)
     return Path(shape.points)
-
-
-@cache
-def _font(size: float, bold: bool) -> FontProperties:
-    installed = {font.name for font in fontManager.ttflist}
-    family = [name for name in FONTS if name in installed]
-    return FontProperties(family=family, weight="bold" if bold else "normal", size=size)
