@@ -11,9 +11,9 @@ import pandas as pd
 
 from omigauge.analysis.results import Results
 from omigauge.render.wording import listed, shortened
+from omigauge.validation import NAME
 
 LONGEST, SHORT = 24, 16
-NAME = re.compile(r"[A-Za-z0-9_-]+")
 NAME_COLUMNS = "strategy block blocks baseline rides_on method added added_to"
 
 _known: WeakKeyDictionary[Results, tuple[Results, dict[str, str]] | None] = WeakKeyDictionary()
