@@ -5,10 +5,12 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
-from omigauge.data import grid
+from omigauge.data import grid, records
 from omigauge.data.dataset import load
 from omigauge.errors import InputError
 
@@ -57,6 +59,8 @@ def styled(frame, rng):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_table_reads_the_same_in_any_style(seed, ids, outcome, write, monkeypatch):
     monkeypatch.setattr(grid, "BATCH_CHARACTERS", 400)
+    monkeypatch.setattr(grid, "HEAD_ROWS", 12)
+    monkeypatch.setattr(records, "CHUNK_CHARACTERS", 100)
     rng = np.random.default_rng(seed)
     for _ in range(10):
         values = (rng.normal(size=(len(ids), rng.integers(3, 9))) * 10).round(2)
@@ -74,13 +78,17 @@ WRITERS = {
     "a.TSV.bz2": lambda frame, path: frame.to_csv(path, sep="\t"),
     "a.parquet": lambda frame, path: frame.to_parquet(path),
     "b.parquet": lambda frame, path: frame.reset_index().to_parquet(path),
+    "c.parquet": lambda frame, path: pq.write_table(
+        pa.table(frame.reset_index()).replace_schema_metadata(), path
+    ),
     "a.xlsx": lambda frame, path: frame.to_excel(path, startrow=2, startcol=1),
 }
 
 
 @pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize("transposed", [False, True])
-def test_each_format_gives_the_same_block(name, transposed, block, outcome, tmp_path):
+def test_each_format_gives_the_same_block(name, transposed, block, outcome, tmp_path, monkeypatch):
+    monkeypatch.setattr("omigauge.data.table.PIECE_CELLS", 50)
     block.iloc[3, 1] = np.nan
     WRITERS[name](block.T if transposed else block, tmp_path / name)
     assert_holds(load({"rna": tmp_path / name}, outcome), block)
@@ -162,6 +170,8 @@ def test_a_missing_extra_names_its_install_command(extra, module, outcome, write
         ("a.csv", b'id,a\nS-00,1\n"S-01,1\nS-02,1\n', "line 3: a quotation mark"),
         ("a.csv", b"S-00,1.5,2\nS-01,1,3\nS-02,1,5\n", "starts with the sample 'S-00'"),
         ("a.tsv", b"id\ta\nS-00\t1,234\nS-01\t7\n", "'1,234' .* --decimal rna=comma"),
+        ("a.tsv", b"id\ta\nS-00\t1.234\nS-01\t987\n", "'1.234' .* --decimal rna=comma"),
+        ("a.txt", b"id a b\nS-00 1 2\nS-01  3\nS-02 1 2\n", "line 3: 2 cells.*Write NA"),
         ("a.csv.gz", gzip.compress(b"id,a\n" * 99)[:-9], "cannot be read"),
         ("a.csv.gz", b"id,a\n", "cannot be read"),
         ("a.parquet", b"id,a\n", "cannot be read"),
@@ -195,6 +205,26 @@ def test_a_quoted_cell_may_hold_separators_quotes_and_line_breaks(block, outcome
     data = load({"rna": write(block.assign(notes=notes).iloc[:, [0, 4, 1, 2, 3]])}, outcome)
     assert_holds(data, block)
     assert noted(data, "set aside", "free text") == ["notes"]
+
+
+def test_lines_are_counted_across_chunks_and_broken_cells(outcome, write, monkeypatch):
+    monkeypatch.setattr(records, "CHUNK_CHARACTERS", 7)
+    text = "id,a,b\n" + 'S,1,"two\nlines"\nS,"",1\n' * 40 + "S,1,2,3\n"
+    with pytest.raises(InputError, match="line 122: 4 cells"):
+        load({"rna": write(text)}, outcome)
+
+
+@pytest.mark.parametrize(("cell", "code"), [("NE", "ne"), ("-999.0", "-999")])
+def test_the_missing_option_reaches_the_first_column(cell, code, ids, block, write):
+    table = pd.DataFrame({"y": [cell] * 4 + ["0", "1"] * 10, "sample": ids})
+    data = load({"rna": block}, write(table.to_csv(index=False)), missing=[code])
+    assert_array_equal(data.y, [0, 1] * 10)
+
+
+def test_a_missing_code_may_have_a_decimal_comma(block, outcome, write):
+    block.iloc[0, 0] = -9.5
+    path = write(block.to_csv(sep=";", decimal=","))
+    assert np.isnan(load({"rna": path}, outcome, missing=["-9,5"]).blocks["rna"][0, 0])
 
 
 def test_a_file_cut_short_gets_a_warning(block, outcome, write, noted):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -41,18 +41,29 @@ def is_number(cell: str) -> bool:
     return bool(_POINT.match(cell) or _COMMA.match(cell))
 
 
-def decimal_mark(cells: Iterable[str], separator: str, source: str, options: Options) -> str:
-    """Whether these cells write decimals with a "point" or a "comma"."""
+def decimal_mark(
+    rows: Sequence[Sequence[str]], separator: str, source: str, options: Options
+) -> str:
+    """Whether these rows write decimals with a "point" or a "comma"."""
     if options.decimal:
         return options.decimal
-    marked = [cell for cell in cells if "." in cell or "," in cell]
-    point, comma = set(filter(_POINT.match, marked)), set(filter(_COMMA.match, marked))
+    cells = list(chain.from_iterable(rows))
+    marked = (cell for cell in cells if "." in cell)
+    if "," not in "".join(cells) and any(_POINT.match(c) and not _COMMA.match(c) for c in marked):
+        return "point"
+    distinct = {cell for cell in set(cells) if "." in cell or "," in cell}
+    point, comma = set(filter(_POINT.match, distinct)), set(filter(_COMMA.match, distinct))
     if point != comma:
         return "comma" if len(comma) > len(point) else "point"
-    # Only cells such as 1,234 and 1.234 are left. The second is in doubt between semicolons only.
-    if doubtful := sorted(cell for cell in point if "," in cell or separator == ";"):
+    # Only cells such as 1,234 and 1.234 are left. The second is in doubt between semicolons,
+    # and in a column that also holds the like of 987.
+    doubtful = {cell for cell in point if "," in cell or separator == ";"}
+    for column in zip_longest(*rows, fillvalue="") if point else ():
+        if any(len(cell) == 3 and cell.isdigit() for cell in column):
+            doubtful |= point.intersection(column)
+    if doubtful:
         raise InputError(
-            f"{source}: the mark in {doubtful[0]!r} may set off decimals or thousands. Name the "
+            f"{source}: the mark in {min(doubtful)!r} may set off decimals or thousands. Name the "
             f"decimal mark: --decimal {options.name}=point or --decimal {options.name}=comma."
         )
     return "point"
@@ -77,8 +88,9 @@ class CellReader:
         self, width: int, verbatim: Sequence[int], decimal: str, missing: Sequence[str]
     ) -> None:
         self.width, self.decimal = width, decimal
-        self.missing = pa.array(sorted(MISSING | {tidy(cell).lower() for cell in missing}))
-        self.missing_numbers = [float(re.sub("[, ]", "", c)) for c in missing if _POINT.match(c)]
+        self.blanks = MISSING | {tidy(cell).lower() for cell in missing}
+        self.missing = pa.array(self.blanks)
+        self.missing_numbers = [_number(cell, decimal) for cell in missing if is_number(cell)]
         # Ids keep their text: 007 is not 7, and NA may be a name.
         self.verbatim = np.isin(np.arange(width), verbatim)
         # Columns where the quick conversion has failed. Only speed depends on this.
@@ -126,21 +138,33 @@ class CellReader:
         return values, missing, ~missing & ~numeric
 
     def table(
-        self, batches: Sequence[Batch], source: str, header: list[str], account: Account
+        self, batches: Iterable[Batch], source: str, header: list[str], account: Account
     ) -> Table:
-        numbers = np.concatenate([batch.numbers for batch in batches]).reshape(-1, self.width)
-        self.blank_missing_numbers(numbers)
-        spellings = {tidy(cell) for batch in batches for cell in batch.missing} - {""}
-        account.name("missing", "spelling", "read as missing", sorted(spellings))
-        starts = accumulate((len(batch.numbers) for batch in batches), initial=0)
-        places = [batch.places + start for batch, start in zip(batches, starts, strict=False)]
+        # A bytearray grows in place, where joining the batches would hold the table twice.
+        buffer, places, words, spellings = bytearray(), [], [], set[str]()
+        for batch in batches:
+            places.append(batch.places + len(buffer) // batch.numbers.itemsize)
+            buffer += batch.numbers.data
+            words.append(batch.words)
+            spellings.update(map(tidy, batch.missing))
+        account.name("missing", "spelling", "read as missing", sorted(spellings - {""}))
+        numbers, text = np.frombuffer(buffer).reshape(-1, self.width), np.concatenate(words)
         rows, columns = np.divmod(np.concatenate(places), self.width)
-        words = np.concatenate([batch.words for batch in batches])
-        return Table(source, header, numbers, rows, columns, words)
+        coded = text[np.isin(numbers[rows, columns], self.missing_numbers)]
+        self.blank_missing_numbers(numbers)
+        blanks = self.blanks | {word.lower() for word in coded}
+        return Table(source, header, numbers, rows, columns, text, blanks)
 
     def blank_missing_numbers(self, numbers: Floats) -> None:
         for code in self.missing_numbers:
             numbers[numbers == code] = np.nan
+
+
+def _number(cell: str, decimal: str) -> float:
+    """A number that the user typed, with the table's decimal mark or with the other."""
+    if _COMMA.match(cell) and (decimal == "comma" or not _POINT.match(cell)):
+        cell = cell.replace(".", "").replace(",", ".")
+    return float(re.sub("[, ]", "", cell))
 
 
 def _swap_marks(cells: pa.Array) -> pa.Array:

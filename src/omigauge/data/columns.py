@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from omigauge.arrays import Floats, Ints
-from omigauge.data.cells import MISSING, MISSING_AMONG_NUMBERS, is_number
+from omigauge.data.cells import MISSING_AMONG_NUMBERS, is_number
 from omigauge.data.spelling import unify
 from omigauge.data.table import Table
 from omigauge.errors import InputError
@@ -30,7 +30,7 @@ class Column:
     @classmethod
     def of(cls, table: Table, column: int, rows: Ints, samples: list[str]) -> "Column":
         cells, numbers = table.text(column), table.numbers[rows, column]
-        blank = MISSING if np.isnan(numbers).all() else MISSING | MISSING_AMONG_NUMBERS
+        blank = table.blanks if np.isnan(numbers).all() else table.blanks | MISSING_AMONG_NUMBERS
         text = ["" if cells[row].lower() in blank else cells[row] for row in rows]
         return cls(table.source, table.header[column], samples, numbers, text)
 

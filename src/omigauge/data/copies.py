@@ -18,7 +18,7 @@ def find_copies(values: Floats, target: Floats) -> Ints:
     """
     design = np.column_stack([np.ones(len(target)), target])
     found = []
-    for columns in pieces(np.arange(values.shape[1])):
+    for columns in pieces(np.arange(values.shape[1]), len(values)):
         piece = values[:, columns]
         copies = _explained(piece, design)
         if target.ndim == 1:

@@ -89,7 +89,9 @@ def extract(
         indicators.append(cells.indicators(classes))
     values = np.empty((len(positions), len(names)))
     start = 0
-    for part in chain((table.numbers[:, js][positions] for js in pieces(numeric)), indicators):
+    for part in chain(
+        (table.numbers[:, js][positions] for js in pieces(numeric, len(table.numbers))), indicators
+    ):
         values[:, start : start + part.shape[1]] = part
         start += part.shape[1]
     names = _unique(names, account)

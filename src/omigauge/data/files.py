@@ -7,21 +7,19 @@ import os
 import warnings
 import zlib
 from collections.abc import Callable
-from dataclasses import replace
 from importlib import import_module
-from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from omigauge.data.account import Account, count
-from omigauge.data.frames import cell_text, frame_table, object_table
+from omigauge.data.frames import object_table, parquet_table
 from omigauge.data.grid import head_of, read_grid
 from omigauge.data.options import Options
 from omigauge.data.records import SEPARATORS, find_separator, split_records
+from omigauge.data.spelling import cell_text
 from omigauge.data.table import Table
 from omigauge.errors import InputError
 
@@ -37,6 +35,8 @@ def read_table(source: Any, options: Options, account: Account) -> Table:
         return READERS.get(path.suffix.lower(), _read_text)(path, options, account)
     except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
         raise _unreadable(path, error) from None
+    finally:
+        pa.default_memory_pool().release_unused()  # or Arrow would keep the pages it has freed
 
 
 def read_mudata(source: str | os.PathLike[str]) -> Any:
@@ -56,7 +56,7 @@ def _read_text(path: Path, options: Options, account: Account) -> Table:
             head = head_of(file)
             separator = find_separator(head)
             account.add("file", f"{path}: text, separated by {SEPARATORS[separator]}.")
-            records = split_records(chain(head, file), separator, str(path))
+            records = split_records("".join(head), file, separator, str(path))
             return read_grid(records, separator, str(path), options, account)
     except UnicodeDecodeError:
         raise InputError(
@@ -98,8 +98,7 @@ def _read_workbook(path: Path, options: Options, account: Account) -> Table:
 
 def _read_parquet(path: Path, options: Options, account: Account) -> Table:
     account.add("file", f"{path}: Parquet.")
-    table = frame_table(pd.read_parquet(path), str(path), options, account)
-    return replace(table, in_memory=False)
+    return parquet_table(path, options, account)
 
 
 READERS = {

@@ -1,5 +1,6 @@
 """Records of cells, from a text file or a sheet, made into a table."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
@@ -28,7 +29,7 @@ def read_grid(
 ) -> Table:
     head = _without_gct_metadata(_head(records), account)
     corner = [
-        [cell.strip() for cell in text.split("\t", HEAD_COLUMNS)[:HEAD_COLUMNS]] for _, text in head
+        list(map(str.strip, text.split("\t", HEAD_COLUMNS)[:HEAD_COLUMNS])) for _, text in head
     ]
     if not any(map(any, corner)):
         raise InputError(f"{source} is empty.")
@@ -46,13 +47,12 @@ def read_grid(
             "separated by commas, tabs, semicolons or spaces."
         )
     verbatim = verbatim_columns(header, options)
-    cells = (cell for row in corner[top + 1 :] for cell in row[1:])
-    decimal = decimal_mark(cells, separator, source, options)
+    decimal = decimal_mark([row[1:] for row in corner[top + 1 :]], separator, source, options)
     if decimal == "comma":
         account.add("file", "Commas are read as decimal marks.")
 
     reader = CellReader(len(header), verbatim, decimal, options.missing)
-    rows = _even_rows(chain(head[top + 1 :], records), len(header), source, account)
+    rows = _even_rows(chain(head[top + 1 :], records), len(header), separator, source, account)
     return reader.table(_read_batches(rows, reader), source, header, account)
 
 
@@ -103,7 +103,7 @@ def _is_note(text: str) -> bool:
 
 
 def _even_rows(
-    records: Iterable[Record], width: int, source: str, account: Account
+    records: Iterable[Record], width: int, separator: str, source: str, account: Account
 ) -> Iterator[str]:
     """The rows that are not empty, each with `width` cells."""
     short, notes = [], []
@@ -121,6 +121,11 @@ def _even_rows(
                     f"{source}, line {number}: {width - lacking} cells, but the header has "
                     f"{width}. Name every column, and quote a cell that holds the separator."
                 )
+        elif lacking and separator == " ":
+            raise InputError(
+                f"{source}, line {number}: {width - lacking} cells, but the header has {width}. "
+                "Spaces cannot show which cell is empty. Write NA there, or separate with tabs."
+            )
         elif lacking:
             short.append(f"line {number}")
         yield text + "\t" * lacking
@@ -130,20 +135,20 @@ def _even_rows(
     )
 
 
-def _read_batches(rows: Iterator[str], reader: CellReader) -> list[Batch]:
+def _read_batches(rows: Iterator[str], reader: CellReader) -> Iterator[Batch]:
     """Arrow parses in other threads while this one reads on."""
 
     def parse(batch: list[str]) -> Batch:
         return reader.read(pc.split_pattern(pa.array(batch, pa.string()), "\t").flatten())
 
     threads = min(pa.cpu_count(), MOST_THREADS)
-    jobs: list[Future[Batch]] = []
+    jobs: deque[Future[Batch]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         while batch := _next_batch(rows):
             jobs.append(pool.submit(parse, batch))
-            if len(jobs) > 2 * threads:
-                jobs[-2 * threads].result()  # or the whole text would pile up in memory
-    return [job.result() for job in jobs]
+            if len(jobs) > 2 * threads:  # or the whole text would pile up in memory
+                yield jobs.popleft().result()
+    yield from (job.result() for job in jobs)
 
 
 def _next_batch(rows: Iterator[str]) -> list[str]:

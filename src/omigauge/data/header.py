@@ -1,7 +1,8 @@
 """Which of a table's first rows names its columns."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, zip_longest
 
 from omigauge.data.cells import MISSING, is_number
 from omigauge.data.records import COMMENT_MARKS
@@ -17,29 +18,29 @@ def find_header(rows: Sequence[Row]) -> int:
     filled = [i for i, row in enumerate(rows) if any(row)]
     plain = [i for i in filled if not rows[i][0].startswith(COMMENT_MARKS)] or filled
     body = [rows[i] for i in plain[len(plain) // 2 :]]
-    width = len({j for row in body for j, cell in enumerate(row) if cell})
-    names = {i: min(_distinct_names(rows[i]), width) for i in filled}
+    width = sum(map(any, zip_longest(*body)))
+    names = cache(lambda i: min(_distinct_names(rows[i]), width))
     numeric = {i for i in plain if any(map(is_number, rows[i][1:]))}
 
     for above, below in pairwise(filled):
         # A header written as a comment, as in "#OTU ID".
-        fits = names[above] == width and _cells(rows[above]) <= len(rows[below])
+        fits = names(above) == width and _cells(rows[above]) <= len(rows[below])
         if above not in plain and below in numeric and fits:
             return above
-        if above in numeric and names[above] >= width - 1:
+        if above in numeric and names(above) >= width - 1:
             break
 
     best = plain[0]
     for i in plain[1:]:
         # Export details can be as wide as a narrow table, but an empty row follows them.
-        fresh_start = i - 1 not in names and i not in numeric and plain[-1] in numeric
-        if fresh_start and names[i] == width:
+        fresh_start = i - 1 not in filled and i not in numeric and plain[-1] in numeric
+        if fresh_start and names(i) == width:
             return i
-        if names[best] >= width - 1 and (i in numeric or best in numeric):
+        if names(best) >= width - 1 and (i in numeric or best in numeric):
             break
         if i in numeric and 2 * _cells(rows[best]) > width + 1:
             break
-        if names[i] > names[best]:
+        if names(i) > names(best):
             best = i
     return best
 

@@ -1,10 +1,12 @@
 """Lines of delimited text in, records of tab-separated cells out."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, count
+from typing import TextIO
 
 from omigauge.errors import InputError
 
@@ -13,6 +15,7 @@ Record = tuple[int, str]  # the line's number, and its cells joined by tabs
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 COMMENT_MARKS = ("#", "!", '"#', "```")
 QUOTED = re.compile(r'"[^"]*"')
+CHUNK_CHARACTERS = 1 << 18
 
 
 def find_separator(lines: Iterable[str]) -> str:
@@ -30,33 +33,58 @@ def find_separator(lines: Iterable[str]) -> str:
     return best if 2 * sum(best in line for line in bare) >= len(bare) else " "
 
 
-def split_records(lines: Iterable[str], separator: str, source: str) -> Iterator[Record]:
-    numbered = enumerate(lines, start=1)
-    for number, line in numbered:
-        cells: list[str] = []
-        parts = line.split('"') if '"' in line else [line]  # searching is quicker than splitting
-        try:
-            if len(parts) % 2 == 0:  # a cell may go on in the next line
-                cells = _unquote(chain([line], (s for _, s in numbered)), separator, strict=True)
-                line = ""
-            elif separator in "".join(parts[1::2]) or "" in parts[1:-1]:
-                # The csv module makes an object of every cell, so it gets only what is quoted.
-                end = len(line) - len(parts[-1]) + len(parts[-1].partition(separator)[0])
-                cells, line = _unquote([line[:end]], separator, strict=False), line[end:]
-            else:  # any quotes protect nothing
-                line = "".join(parts)
-        except csv.Error:
-            raise InputError(
-                f"{source}, line {number}: a quotation mark opens a cell and none closes it. "
-                "Remove it, or add the closing one."
-            ) from None
-        line = line.rstrip("\n")
-        if separator == " ":
-            yield number, "\t".join(cells + line.split())
-        elif separator == "\t":
-            yield number, "\t".join(cells) + line
+def split_records(head: str, file: TextIO, separator: str, source: str) -> Iterator[Record]:
+    """The records of `head`, which has been read from `file`, and then of the rest."""
+    numbers = count(1)
+    text = head
+    while text:
+        if separator != " " and _quotes_protect_nothing(text, separator):
+            lines = _tabbed(text, separator).removesuffix("\n").split("\n")
+            yield from ((next(numbers), line) for line in lines)
         else:
-            yield number, "\t".join(cells) + line.replace("\t", " ").replace(separator, "\t")
+            chunk = io.StringIO(text)
+            for line in chunk:
+                number = next(numbers)
+                more = (s for s, _ in zip(chain(chunk, file), numbers, strict=False))
+                try:
+                    yield number, _split_line(line, more, separator)
+                except csv.Error:
+                    raise InputError(
+                        f"{source}, line {number}: a quotation mark opens a cell and none closes "
+                        "it. Remove it, or add the closing one."
+                    ) from None
+        text = file.read(CHUNK_CHARACTERS) + file.readline()
+
+
+def _quotes_protect_nothing(text: str, separator: str) -> bool:
+    """Whether every cell holds two quotation marks or none."""
+    if '"' not in text:
+        return True
+    others = bytes(set(range(256)).difference(f'"\n{separator}'.encode()))
+    outline = text.encode().translate(None, others)
+    return b'"""' not in outline and outline.count(b'"') == 2 * outline.count(b'""')
+
+
+def _tabbed(text: str, separator: str) -> str:
+    """Text with tabs between its cells, and no quotation marks. Bytes translate much quicker."""
+    if separator == "\t" and '"' not in text:
+        return text
+    tabs = bytes.maketrans(f"\t{separator}".encode(), b" \t")
+    return text.encode().translate(tabs, b'"' if '"' in text else b"").decode()
+
+
+def _split_line(line: str, more: Iterator[str], separator: str) -> str:
+    parts = line.split('"')
+    if len(parts) % 2 == 0:  # a cell may go on in the next line
+        return "\t".join(_unquote(chain([line], more), separator, strict=True))
+    cells: list[str] = []
+    if separator in "".join(parts[1::2]) or "" in parts[1:-1]:
+        # The csv module makes an object of every cell, so it gets only what is quoted.
+        end = len(line) - len(parts[-1]) + len(parts[-1].partition(separator)[0])
+        cells, line = _unquote([line[:end]], separator, strict=False), line[end:]
+    if separator == " ":
+        return "\t".join(cells + line.replace('"', "").split())
+    return "\t".join(cells) + _tabbed(line.rstrip("\n"), separator)
 
 
 def _unquote(lines: Iterable[str], separator: str, strict: bool) -> list[str]:

@@ -17,6 +17,11 @@ def tidy(text: str) -> str:
     return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).split())
 
 
+def cell_text(value: object) -> str:
+    """A typed cell as a text file would hold it: 12.0 is "12"."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def fold(text: str) -> str:
     """A name, whatever its case and whichever marks join its parts."""
     return PUNCTUATION.sub("-", text.casefold()).strip("-")

@@ -1,15 +1,17 @@
 """A table as read, before anything is known about its samples."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from omigauge.arrays import Floats, Ints
 from omigauge.data.account import few
-from omigauge.data.spelling import fold, tidy
+from omigauge.data.spelling import cell_text, fold, tidy
 from omigauge.errors import InputError
+
+PIECE_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,14 @@ class Table:
     word_rows: Ints
     word_columns: Ints
     words: Floats  # objects
+    blanks: Set[str]  # in lower case, the words that mean missing; columns of ids keep them
     in_memory: bool = False  # a DataFrame or a modality, whose samples are in rows by custom
 
     def text(self, column: int) -> list[str]:
         """A column as text, with "" where it is missing."""
-        text = np.array([label(x) for x in self.numbers[:, column].tolist()], dtype=object)
+        numbers = self.numbers[:, column]
+        text, seen = np.full(len(numbers), "", dtype=object), ~np.isnan(numbers)
+        text[seen] = list(map(cell_text, numbers[seen].tolist()))
         order, starts = self._words_by_column
         cells = order[starts[column] : starts[column + 1]]
         text[self.word_rows[cells]] = self.words[cells]
@@ -65,8 +70,12 @@ class Table:
         return found[0]
 
     def transposed(self, header: list[str]) -> "Table":
-        return Table(
-            self.source, header, self.numbers.T, self.word_columns, self.word_rows, self.words
+        return replace(
+            self,
+            header=header,
+            numbers=self.numbers.T,
+            word_rows=self.word_columns,
+            word_columns=self.word_rows,
         )
 
     @cached_property
@@ -75,11 +84,7 @@ class Table:
         return order, np.searchsorted(self.word_columns[order], np.arange(len(self.header) + 1))
 
 
-def pieces(columns: Ints) -> list[Ints]:
+def pieces(columns: Ints, rows: int) -> list[Ints]:
     """Columns in runs that fit the processor's cache, so that no step copies a whole block."""
-    return np.array_split(columns, 1 + len(columns) // 512)
-
-
-def label(number: float) -> str:
-    """A number as a name: 12.0 is "12"."""
-    return "" if number != number else repr(number).removesuffix(".0")
+    size = 1 + PIECE_CELLS // rows
+    return [columns[start : start + size] for start in range(0, len(columns), size)]
