@@ -44,6 +44,7 @@ def broken(*arguments, **options):
 
 AXES = [f"measurement_noise_of_the_{which}_transcriptome_assay" for which in ("first", "second")]
 MAP = study(noises="ab", grid={"a": [0, 4], "b": [1, 2]})
+PLANNED = study(noises="a", grid={"a": [0, 4]}, strategies=["concat:ridge"], replicates=5)
 STUDIES = {
     "no grid": study(replicates=20),
     "four axes": study(
@@ -98,6 +99,7 @@ OTHERS = {
     "nothing stored": nothing_stored,
     "oracle": lambda out: omigauge.oracle("unequal-noise"),
     "real data": real_data,
+    "plan": lambda out: omigauge.plan(PLANNED, out, sizes=[30, 60], levels={"a": 0}, **QUIET),
 }
 
 

@@ -97,3 +97,15 @@ def test_assays_mark_the_oracle_as_gaussian_and_show_the_range_of_snr(printed):
     said = " ".join(printed(result.results).split())
     assert "underlying Gaussian model" in said
     assert f"({result.blocks['min_snr'][0]:.2g} to {result.blocks['max_snr'][0]:.2g})" in said
+
+
+def test_a_block_that_adds_is_told_with_how_often_and_how_much(made):
+    result = made("real data")
+    additions = result.additions.assign(verdict="unclear", gain=0.03, low=0.01, high=0.05)
+    additions.loc[additions["added_to"] == "clinical+protein", "verdict"] = "gains"
+    said = " ".join(lead(result.results, additions=additions))
+    assert "rna adds to the others (1 of 3 comparisons). The gain is +0.03 in AUC" in said
+
+
+def test_no_strategy_is_singled_out_when_all_gain_as_often(made):
+    assert "most often" not in " ".join(called(made("unequal noise"), "gains"))

@@ -103,3 +103,7 @@ def test_real_data_have_an_account_and_no_oracle(reported):
     assert "oracle" not in said
     for words in ("60 samples", "Nadeau and Bengio", "rna added to clinical", "Stress test"):
         assert words in said
+
+
+def test_the_methods_give_the_sample_sizes_and_not_the_name_of_their_axis(reported):
+    assert "replicates of 20 or 80 training subjects" in text_of(reported("four axes"))

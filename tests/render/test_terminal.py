@@ -6,6 +6,7 @@ import pandas as pd
 from rich.cells import cell_len
 from rich.console import Console
 
+from omigauge.analysis.results import Results
 from omigauge.render import terminal
 
 
@@ -51,3 +52,10 @@ def test_an_ascii_terminal_gets_ascii(made):
 def test_the_terminal_does_not_import_matplotlib():
     code = "import sys, omigauge.render.terminal; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_features_that_tie_with_those_named_are_counted(made, printed):
+    result = made("real data")
+    selection = result.selection.iloc[[0] * 7].assign(feature=list("abcdefg"))
+    text = printed(Results(result.about, result.results.tables | {"selection": selection}))
+    assert "2 more features as often" in " ".join(text.split())

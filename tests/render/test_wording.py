@@ -17,3 +17,12 @@ def test_rounding_never_hides_which_side_of_zero_an_interval_ends():
 
 def test_what_is_missing_is_a_dash():
     assert interval(nan, nan, nan) == ("–", "–")
+
+
+def test_rounding_never_makes_an_interval_look_like_a_tie():
+    assert interval(0.0033, 0.0013, 0.0053, 0.005) == ("0.0033", "0.0013 to 0.0053")
+    assert interval(0.003, 0.0013, 0.0047, 0.005) == ("0.003", "0.001 to 0.005")
+
+
+def test_a_wide_interval_keeps_two_decimals():
+    assert interval(0.044, -0.1, 0.188) == ("0.04", "−0.10 to 0.19")

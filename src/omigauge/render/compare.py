@@ -9,7 +9,7 @@ from omigauge.render.document import Caution, Kind, Note, Part, Section, Table
 from omigauge.render.health import checks_and_failures, health
 from omigauge.render.scores import score_table
 from omigauge.render.verdicts import KEY, addition_table, verdict_table
-from omigauge.render.view import View, left_out, spaced, view_of
+from omigauge.render.view import Row, View, left_out, spaced, view_of
 from omigauge.render.wording import (
     aligned,
     count,
@@ -19,6 +19,7 @@ from omigauge.render.wording import (
     listed,
     paragraph,
     places,
+    share,
 )
 
 TERMINAL_ROWS, PAGE_ROWS = 48, 300
@@ -61,25 +62,32 @@ def _added(view: View) -> Iterator[str]:
     if "additions" not in view.tables:
         return
     found, clinical = view.rows("additions", [0]), view.about.data["clinical"]
-    gains = [row for row in found if row["verdict"] == "gains"]
     to_rest = [
-        row["added"]
-        for row in gains
+        row
+        for row in found
         if "+" not in row["added"] and row["added_to"].count("+") == len(view.blocks) - 2
     ]
-    others = "other block" if len(view.blocks) == 2 else "others"
-    if to_rest:
-        blocks = list(dict.fromkeys(to_rest))
-        verb = f"adds to the {others}" if len(blocks) == 1 else f"each add to the {others}"
-        sentences = [f"With at least one strategy, {listed(blocks)} {verb}."]
-    else:
-        sentences = [f"No block is shown to add to the {others}."]
-    if over := [row for row in gains if row["added_to"] == clinical]:
-        row = max(over, key=lambda row: row["gain"])
-        sentences.append(
-            f"Over {clinical} alone, the largest gain is {findings.gain_in_words(row)}, by "
+
+    def largest(rows: list[Row]) -> str:
+        row = max(rows, key=lambda row: row["gain"])
+        return (
+            f"{'largest ' * (len(rows) > 1)}gain is {findings.gain_in_words(view, row)}, by "
             f"{row['strategy']} on adding {listed(row['added'].split('+'))}."
         )
+
+    others = "other block" if len(view.blocks) == 2 else "others"
+    if gains := [row for row in to_rest if row["verdict"] == "gains"]:
+        blocks = list(dict.fromkeys(row["added"] for row in gains))
+        verb = f"adds to the {others}" if len(blocks) == 1 else f"each add to the {others}"
+        often = share(len(gains), len(to_rest), "comparison")
+        sentences = [
+            f"With at least one strategy, {listed(blocks)} {verb} ({often}).",
+            f"The {largest(gains)}",
+        ]
+    else:
+        sentences = [f"No block is shown to add to the {others}."]
+    if over := [row for row in found if (row["added_to"], row["verdict"]) == (clinical, "gains")]:
+        sentences.append(f"Over {clinical} alone, the {largest(over)}")
     elif clinical:
         sentences.append(f"Nothing is shown to add to {clinical} alone.")
     yield paragraph(*sentences)
@@ -109,9 +117,14 @@ def _stress_table(view: View, most: int) -> Table:
 def _most_selected(view: View) -> Iterator[str]:
     table = view.tables["selection"]
     if names := [name for name in view.strategies if name in set(table["strategy"])]:
-        top = table[table["strategy"] == names[0]].head(5)
+        own = table[table["strategy"] == names[0]]
+        top = own.head(5)
         features = [f"{r.feature} ({r.block}, {r.selected:.0%})" for r in top.itertuples()]
-        yield f"Selected in most splits by {names[0]}: {listed(features, 5)}."
+        tied = (own["selected"][len(top) :] == top["selected"].min()).sum()
+        yield paragraph(
+            f"Selected most often by {names[0]}: {listed(features, 5)}.",
+            f"It selected {count(tied, 'more feature')} as often as the last." * bool(tied),
+        )
 
 
 def glance(results: Results) -> Iterator[str | Table]:
@@ -148,7 +161,7 @@ def sections(results: Results) -> Iterator[Section]:
 
 
 KIND = Kind(
-    "Does integration beat the best single block?",
+    findings.QUESTION,
     lead,
     glance,
     sections,

@@ -30,13 +30,13 @@ COMPLICATIONS = {
     "error_df": "Student-t errors ({} degrees of freedom)",
     "outliers": "a share {} of contaminated samples",
     "batch_variance": "batch shifts of variance {}",
-    "assay": "values observed as {}",
+    "assay": "the assay type {}",
     "undetected": "a share {} of values below the detection limit",
     "missing": "a share {} of values missing at random",
     "missing_subjects": "no values at all for a share {} of the subjects",
 }
 MOST = 12  # blocks, factors or terms
-MOST_STATES = 3000  # rows of the table of blocks that are looked through
+MOST_ROWS, MOST_STATES = 30, 3000  # of the table of blocks: shown, and looked through
 
 
 def settings(view: View) -> Settings:
@@ -62,6 +62,10 @@ def levels_of(view: View, value: Any) -> list[str]:
     if value in view.about.grid:
         return list(dict.fromkeys(own[value] for own in view.levels))
     return [level(value)]
+
+
+def in_words(view: View, value: Any) -> str:
+    return listed(levels_of(view, value), 10, word="or")
 
 
 def features(block: Settings) -> str:
@@ -191,9 +195,9 @@ def _block_lines(block: Settings) -> Iterator[str]:
         yield f"X = Z + E,  {error}"
 
 
-def block_table(view: View, most: int) -> Table:
+def block_table(view: View) -> Table:
     """A line for each state of a block, under the levels that give it."""
-    blocks = view.blocks[:most]
+    blocks = view.blocks[:MOST_ROWS]
     cells = spaced(view.cells, MOST_STATES // len(blocks))
     rows, whole = [], len(cells) == len(view.cells)
     found = grouped(view.rows("blocks", cells, block=blocks), "block")
@@ -201,7 +205,7 @@ def block_table(view: View, most: int) -> Table:
         states: dict[tuple[str, ...], list[int]] = {}
         for row in found.get(block, ()):
             states.setdefault(_state(view, row), []).append(row[CELL])
-        shown = spaced(list(states), most // len(blocks))
+        shown = spaced(list(states), MOST_ROWS // len(blocks))
         whole &= len(shown) == len(states)
         for state in shown:
             rows.append([block, _where(view, states[state], cells) * (len(states) > 1), *state])

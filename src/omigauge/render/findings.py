@@ -7,18 +7,12 @@ import pandas as pd
 from omigauge.render.basis import MARKS, basis_note, qualified
 from omigauge.render.document import Caution, Note
 from omigauge.render.view import CELL, Row, View, records
-from omigauge.render.wording import (
-    METRICS,
-    count,
-    fixed,
-    interval,
-    listed,
-    paragraph,
-)
+from omigauge.render.wording import METRICS, count, fixed, interval, listed, paragraph, share
 
 # With no gain anywhere, up to this share of comparisons may still be called one.
 FALSE_GAINS = 0.05
 NEVER = 10**6
+QUESTION = "Does integration beat the best single block?"
 NOT_CAUSE = "What a strategy relies on describes prediction, not biological cause."
 
 
@@ -57,8 +51,13 @@ def small_print(view: View) -> Note:
     )
 
 
-def gain_in_words(row: Row) -> str:
-    gain, ends = interval(row["gain"], row["low"], row["high"], signed=True)
+def rounded(view: View, row: Row) -> tuple[str, str]:
+    """A verdict's gain and interval, the same in every sentence and table."""
+    return interval(row["gain"], row["low"], row["high"], view.about.margin, signed=True)
+
+
+def gain_in_words(view: View, row: Row) -> str:
+    gain, ends = rounded(view, row)
     return f"{gain} in {METRICS[row['metric']]} (95% interval {ends})"
 
 
@@ -80,10 +79,7 @@ def _names(rows: pd.DataFrame) -> str:
 
 
 def _cells(view: View, number: int) -> str:
-    total = len(view.cells)
-    if number == total:
-        return "both cells" if total == 2 else f"all {total:,} cells"
-    return f"{number:,} of {total:,} cells"
+    return share(number, len(view.cells), "cell")
 
 
 def _extreme(rows: pd.DataFrame, column: str, *, largest: bool = True) -> Row:
@@ -94,8 +90,8 @@ def _some_gain(view: View, verdicts: pd.DataFrame, gains: pd.DataFrame) -> str:
     cells = gains[CELL].nunique()
     claim = "Integration beats the best single block"
     if len(view.cells) == 1:
-        share = f" ({len(gains)} of {len(verdicts)} strategies)" if len(verdicts) > 1 else ""
-        return f"{claim}, with {_names(gains)}{share}."
+        some = f" ({len(gains)} of {len(verdicts)} strategies)" if len(verdicts) > 1 else ""
+        return f"{claim}, with {_names(gains)}{some}."
     tried = verdicts[CELL].isin(gains[CELL]).sum()
     caveat = ", though not with every strategy" if len(gains) < tried else ""
     return f"{claim} in {_cells(view, cells)}{caveat}."
@@ -124,8 +120,8 @@ def _largest(view: View, gains: pd.DataFrame) -> str:
     )
     failed = f" It leaves out {count(row['failed'], f'failed {view.unit}')}." * bool(row["failed"])
     return (
-        f"The {'largest ' * (len(gains) > 1)}gain is {gain_in_words(row)}, by {row['strategy']} "
-        f"over {row['baseline']}{view.at(row[CELL])}{oracle}.{failed}"
+        f"The {'largest ' * (len(gains) > 1)}gain is {gain_in_words(view, row)}, by "
+        f"{row['strategy']} over {row['baseline']}{view.at(row[CELL])}{oracle}.{failed}"
     )
 
 
@@ -134,6 +130,8 @@ def _most_often(view: View, gains: pd.DataFrame) -> str:
         return ""
     times = gains["strategy"].value_counts()
     best = [name for name in view.strategies if times.get(name) == times.max()]
+    if best == view.strategies:
+        return ""
     return f"Gaining most often, in {_cells(view, times.max())}: {listed(best)}."
 
 
@@ -194,8 +192,7 @@ def _allowed(view: View, verdicts: pd.DataFrame) -> str:
 
 
 def _how_often(rows: pd.DataFrame, verdicts: pd.DataFrame) -> str:
-    share = f"{len(rows):,} of {len(verdicts):,} comparisons"
-    return f"{share if len(verdicts) > 1 else 'the one comparison'} ({_names(rows)})"
+    return f"{share(len(rows), len(verdicts), 'comparison')} ({_names(rows)})"
 
 
 def _losses(view: View, verdicts: pd.DataFrame) -> str:
@@ -205,7 +202,7 @@ def _losses(view: View, verdicts: pd.DataFrame) -> str:
     row = _extreme(rows, "gain", largest=False)
     return (
         f"Integration does worse than the best single block in {_how_often(rows, verdicts)}; "
-        f"the {'worst' if len(rows) > 1 else 'difference'} is {gain_in_words(row)}"
+        f"the {'worst' if len(rows) > 1 else 'difference'} is {gain_in_words(view, row)}"
         f"{', by ' + row['strategy'] if len(rows) > 1 else ''}{view.at(row[CELL])}."
     )
 
@@ -229,7 +226,7 @@ def _unclear(view: View, verdicts: pd.DataFrame) -> str:
         if not (verdicts["verdict"] == "gains").any():
             row = _extreme(rows, "gain")
             sentences.append(
-                f"The {'highest ' * (len(rows) > 1)}estimate is {gain_in_words(row)}, by "
+                f"The {'highest ' * (len(rows) > 1)}estimate is {gain_in_words(view, row)}, by "
                 f"{row['strategy']} over {row['baseline']}{view.at(row[CELL])}."
             )
         if len(totals := rows[f"{lacking(view)}_needed"].dropna()):

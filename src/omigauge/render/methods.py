@@ -12,7 +12,7 @@ MOST = 20
 RULES = {
     "concat": "concat fits one model to all features",
     "average": "average takes the mean of the single-block predictions",
-    "stack": "stack gives those predictions non-negative weights, learned out of fold",
+    "stack": "stack gives the single-block predictions non-negative weights, learned out of fold",
     "select": "select keeps the one block that cross-validation prefers",
     "shared": "shared fits the learner to principal components of the equally weighted blocks",
 }
@@ -39,7 +39,7 @@ def study_methods(view: View) -> str:
     """Aims, data generation, estimands, methods and performance measures, in that order."""
     study = design.settings(view)
     exact = view.tables["verdicts"]["metric"] == "r2_exact"
-    scored = f"on {level(study['n_test'])} held-out subjects"
+    scored = f"on {design.in_words(view, study['n_test'])} held-out subjects"
     if exact.all():
         scored = "computed exactly from the model"
     elif exact.any():
@@ -47,14 +47,15 @@ def study_methods(view: View) -> str:
     return paragraph(
         _aim(view, "by simulation "),
         generation(view),
-        f"Each cell had {count(view.about.replicates, 'replicate')} of {level(study['n_train'])} "
-        f"training subjects (seed {level(study['seed'])}), with the same random draws across "
-        "cells and strategies.",
+        f"Each cell had {count(view.about.replicates, 'replicate')} of "
+        f"{design.in_words(view, study['n_train'])} training subjects (seed "
+        f"{design.in_words(view, study['seed'])}), with the same random draws across strategies"
+        + (" and cells." if len(view.cells) > 1 and study["seed"] not in view.columns else "."),
         _estimand(view),
         "The same gain for the best linear predictor in the population, the oracle, was computed "
         "from the model.",
         basis_note(view),
-        _strategies(view, level(study["folds"])),
+        _strategies(view, design.in_words(view, study["folds"])),
         f"Performance was {_measures(view)}, {scored}.",
         "Differences were paired by replicate, and are given with 95% t intervals for their Monte "
         "Carlo error.",

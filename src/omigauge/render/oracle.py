@@ -10,7 +10,7 @@ from omigauge.render.limits import limit_table, limits, uncorrelated
 from omigauge.render.view import view_of
 from omigauge.render.wording import METRICS, ROUNDING, fixed
 
-TERMINAL_ROWS, PAGE_ROWS, BLOCK_ROWS = 40, 200, 30
+TERMINAL_ROWS, PAGE_ROWS = 40, 200
 
 
 def lead(results: Results) -> Iterator[str]:
@@ -48,13 +48,12 @@ def lead(results: Results) -> Iterator[str]:
 def glance(results: Results) -> Iterator[Table]:
     view = view_of(results)
     yield limit_table(view, TERMINAL_ROWS)
-    yield design.block_table(view, BLOCK_ROWS)
+    yield design.block_table(view)
 
 
 def sections(results: Results) -> Iterator[Section]:
     view = view_of(results)
-    model = [figures.diagram, *design.equations(view), design.block_table(view, BLOCK_ROWS)]
-    yield Section("Design", model)
+    yield Section("Design", [figures.diagram, *design.equations(view), design.block_table(view)])
     yield Section("Limits", [figures.oracle, limit_table(view, PAGE_ROWS)])
     yield Section("Why", [figures.variance, *uncorrelated(view), figures.overlap])
     yield Section("Methods", [methods.generation(view), *methods.reproduction(view)])

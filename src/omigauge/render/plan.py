@@ -7,11 +7,12 @@ import pandas as pd
 
 from omigauge.analysis.results import Results
 from omigauge.render import findings, methods
+from omigauge.render.basis import basis_note
 from omigauge.render.document import Caution, Kind, Note, Section, Table
 from omigauge.render.health import checks_and_failures, health
 from omigauge.render.plan_figures import FIGURES, bounds, plan_view
 from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced
-from omigauge.render.wording import MISSING, count, fixed, general, interval, listed, paragraph
+from omigauge.render.wording import MISSING, count, general, interval, listed, paragraph
 
 TERMINAL_ROWS, PAGE_ROWS = 48, 300
 MOST_BLOCKS = 4
@@ -25,14 +26,24 @@ def lead(results: Results) -> Iterator[str]:
     by_block = list(grouped(view.rows("plan", view.cells), "added").values())[::-1]
     for rows in by_block[:MOST_BLOCKS]:
         best = [min(own, key=_rank) for own in grouped(rows, CELL).values()]
-        yield _across_cells(view, best) if len(best) > 1 else _in_one_cell(view, best[0])
+        if len(best) > 1:
+            yield _across_cells(view, best)
+        else:
+            yield _answer(best[0])
+            yield from filter(None, [_details(view, best[0])])
+    if len(by_block) > MOST_BLOCKS:
+        yield f"plan.csv has the answers for {count(len(by_block) - MOST_BLOCKS, 'more block')}."
+    if chosen := [column for column in view.about.grid if column not in view.columns]:
+        yield f"All of this is at {view.label(0, chosen)}."
+    if note := basis_note(view, marked=True):
+        yield note
     yield from health(view)
     calibrated = view.tables["plan"]["oracle_gain_low"].notna().any()
     if view.tables["plan"]["misfit"].any():
         yield Caution(
             "The pilot's classes are as far apart as the model can put them, or further. These "
-            "gains may be overstated, so no block is said to pay: check them with "
-            "`omigauge compare` on the pilot."
+            "gains may be overstated, so no block is said to pay: check them by running "
+            "omigauge compare on the pilot."
         )
     if calibrated and view.about.replicates < 20:
         yield Caution("A 90% range needs 20 replicates or more; with fewer it is too narrow.")
@@ -68,43 +79,47 @@ def _from(row: Row) -> str:
 def _span(row: Row) -> str:
     if pd.isna(low := row["break_even_low"]):
         return MISSING
-    high = row["break_even_high"]
-    return f"{low:,} to " + (f"over {row['largest_n']:,}" if pd.isna(high) else f"{high:,}")
+    if pd.isna(high := row["break_even_high"]):
+        return f"{low:,} to over {row['largest_n']:,}"
+    return f"{low:,}" + f" to {high:,}" * bool(high > low)
 
 
 def _answer(row: Row) -> str:
+    adding = _adding(row)
     if row["answer"] == "unknown":
-        return f"{_adding(row)} cannot be judged: no comparison has scores."
+        return f"{adding} cannot be judged: no comparison has scores."
     if pd.isna(row["break_even"]):
         doubt = "" if pd.isna(row["break_even_low"]) else ", though that cannot be ruled out"
-        return f"{_adding(row)} is not expected to pay, or {row['answer']} samples{doubt}."
+        return f"{adding} is not expected to pay, or {row['answer']} samples{doubt}."
     span = "" if _rank(row)[0] == _rank(row)[2] else f" (interval {_span(row)})"
     if row["pays"]:
-        return f"{_adding(row)} pays {_from(row)}{span}, with {row['strategy']}."
-    return (
-        f"{_adding(row)} is not shown to pay: with {row['strategy']} it may do so "
-        f"{_from(row)}{span}."
-    )
+        return f"{adding} pays {_from(row)}{span}, with {row['strategy']}."
+    return f"{adding} is not shown to pay: with {row['strategy']} it may do so {_from(row)}{span}."
 
 
-def _in_one_cell(view: View, row: Row) -> str:
-    if row["answer"] == "unknown":
-        return _answer(row)
+def _details(view: View, row: Row) -> str:
+    if pd.isna(row["gain"]):
+        return ""
     gain, ends = interval(row["gain"], *bounds(row), signed=True)
     curve = view.rows("gains", [row[CELL]], strategy=[row["strategy"]], added=[row["added"]])
     sentences = [
-        _answer(row),
-        f"At {row['planned_n']:,} samples the gain in {view.metric} is {gain} ({ends}), where the "
-        f"oracle allows {fixed(row['oracle_gain'])}.",
+        f"At {row['planned_n']:,} samples the gain in {view.metric} is {gain} ({ends}) with "
+        f"{row['strategy']}, where the oracle gains {findings.oracle_gain(view, row)}."
     ]
-    if pd.notna(row["break_even"]):
+    if pd.isna(row["break_even"]):
+        if any(own["gain"] > view.about.margin for own in curve):
+            sentences.append(
+                "The block holds nothing new, so a gain in the fits comes from the fitting alone, "
+                "and does not count."
+            )
+    else:
         if curve[-1]["gain"] <= view.about.margin:
-            sentences.append(f"By {row['largest_n']:,} samples the gain is gone again.")
+            sentences.append(f"By {row['largest_n']:,} samples it is no longer above the margin.")
         if pd.notna(row["chance"]):
             power = (
-                f"it stays under 80% up to {row['largest_n']:,}"
+                f"it stays under 80% up to {row['largest_n']:,} samples"
                 if pd.isna(row["powered_n"])
-                else f"it reaches 80% by {row['powered_n']:,}"
+                else f"it reaches 80% by {row['powered_n']:,} samples"
             )
             sentences.append(
                 f"The chance that one study of {row['planned_n']:,} samples shows the gain is "
@@ -112,10 +127,14 @@ def _in_one_cell(view: View, row: Row) -> str:
             )
     if pd.notna(row["noise_limit"]):
         sentences.append(
-            f"The gain at {row['planned_n']:,} samples lasts while the block's noise rises from "
-            f"{general(row['noise_now'])} to {general(row['noise_limit'], 2)}."
+            f"The gain at {row['planned_n']:,} samples falls to the margin when the block's noise, "
+            f"now {general(row['noise_now'])}, is {_noise_limit(row)}."
         )
     return paragraph(*sentences)
+
+
+def _noise_limit(row: Row) -> str:
+    return "over " * bool(row["outlasts"]) + general(row["noise_limit"], 2)
 
 
 def _across_cells(view: View, best: list[Row]) -> str:
@@ -134,9 +153,10 @@ def _percent(share: float) -> str:
     """To the nearest 5: the chance is an approximation."""
     if pd.isna(share):
         return MISSING
-    return (
-        "under 5%" if share < 0.05 else "over 95%" if share > 0.95 else f"{5 * round(20 * share)}%"
-    )
+    if not 0.05 <= share <= 0.95:
+        return "under 5%" if share < 0.05 else "over 95%"
+    # The same sentence says where the chance reaches 80%, so it must not be rounded up to that.
+    return "nearly 80%" if 0.775 <= share < 0.8 else f"{5 * round(20 * share)}%"
 
 
 def _chance(row: Row) -> str:
@@ -148,7 +168,9 @@ def _size(size: int) -> str:
     return MISSING if pd.isna(size) else f"{size:,}"
 
 
-def _table(view: View, name: str, caption: str, most: int, columns: Columns) -> Table:
+def _table(
+    view: View, name: str, caption: str, most: int, columns: Columns, note: str = ""
+) -> Table:
     """Rows under a heading for each cell and addition."""
     found = view.rows(name, view.cells)
     groups = list(grouped(found, CELL, "added").values())
@@ -158,8 +180,9 @@ def _table(view: View, name: str, caption: str, most: int, columns: Columns) -> 
         rows.append(f"{_adding(own[0])}{view.at(own[0][CELL])}")
         rows += [[row["strategy"], *(text(row) for text in columns.values())] for row in own]
     header = ["strategy", *columns]
-    note = left_out(name, rows=(sum(map(len, shown)), len(found)))
-    return Table(caption, header, rows, header[2:], note)
+    numeric = [name for name in columns if name not in ("pays", "against")]
+    note = paragraph(note, left_out(name, rows=(sum(map(len, shown)), len(found))))
+    return Table(caption, header, rows, numeric, note)
 
 
 def plan_table(view: View, most: int) -> Table:
@@ -167,9 +190,14 @@ def plan_table(view: View, most: int) -> Table:
         "pays": lambda row: row["answer"],
         "interval": _span,
         "80% chance by": lambda row: _size(row["powered_n"]),
-        "oracle gain": lambda row: fixed(row["oracle_gain"]),
+        "oracle gain": lambda row: findings.oracle_gain(view, row),
     }
-    return _table(view, "plan", "The sample size from which a block pays", most, columns)
+    note = paragraph(
+        "Perhaps: the expected gain passes the margin, but the block is not shown to pay."
+        * bool(view.tables["plan"]["answer"].str.startswith("perhaps").any()),
+        "A dash: not at the sizes tried." * bool(view.tables["plan"]["powered_n"].isna().any()),
+    )
+    return _table(view, "plan", "The sample size from which a block pays", most, columns, note)
 
 
 def _gain_table(view: View) -> Table:
@@ -188,11 +216,14 @@ def _noise_table(view: View) -> Table:
     columns: Columns = {
         "samples": lambda row: _size(row["planned_n"]),
         "noise now": lambda row: general(row["noise_now"]),
-        "limit": lambda row: general(row["noise_limit"], 2),
+        "limit": _noise_limit,
         "oracle's limit": lambda row: general(row["oracle_noise_limit"], 2),
     }
     caption = "The added block's noise at which its gain falls to the margin"
-    return _table(view, "plan", caption, PAGE_ROWS, columns)
+    note = "A dash: there is no gain to lose." * bool(
+        view.tables["plan"]["noise_limit"].isna().any()
+    )
+    return _table(view, "plan", caption, PAGE_ROWS, columns, note)
 
 
 def sections(results: Results) -> Iterator[Section]:
@@ -201,8 +232,8 @@ def sections(results: Results) -> Iterator[Section]:
     yield Section("Answer", [gain_by_size, plan_table(view, PAGE_ROWS)])
     yield Section("Learning curves", [learning_curves])
     meaning = (
-        "The chance is that `omigauge compare`, on one data set of that size, says that the block "
-        "gains. A gain that is there is often too small for one study to show."
+        "A real gain is often too small for one study to show. The table gives the chance that "
+        "omigauge compare, on one data set of each size, says that the block gains."
     )
     yield Section("One real study", [meaning, _gain_table(view)])
     yield Section("Noise", [tolerance, _noise_table(view)])

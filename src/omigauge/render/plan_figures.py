@@ -11,6 +11,7 @@ from omigauge.render.drawing import charts
 from omigauge.render.drawing.charts import Dot, Panel, Series
 from omigauge.render.drawing.sheet import Sheet
 from omigauge.render.drawing.styles import BLOCK_COLOURS, ORACLE, STRATEGY_COLOURS, dealt
+from omigauge.render.figures.dots import REACH, failures
 from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced
 from omigauge.render.wording import general, paragraph
 
@@ -19,10 +20,14 @@ MOST_PANELS = 12
 
 def plan_view(results: Results) -> View:
     """A plan's answers are its verdicts, and it runs no checks."""
-    checks = pd.DataFrame(columns=[*results.about.grid, "check", "passed"])
-    return View(
-        results.about, results.tables | {"verdicts": results.tables["plan"], "checks": checks}
-    )
+    about, plan = results.about, results.tables["plan"]
+    keys = [*about.grid, "strategy", "added"]
+    # A gain that outlasts every noise tried has only a lower bound for its limit.
+    least = results.tables["tolerance"].groupby(keys, sort=False, as_index=False)["gain"].min()
+    outlasts = plan[keys].merge(least, "left")["gain"].to_numpy() > about.margin
+    plan = plan.assign(outlasts=outlasts & plan["noise_limit"].notna())
+    checks = pd.DataFrame(columns=[*about.grid, "check", "passed"])
+    return View(about, results.tables | {"plan": plan, "verdicts": plan, "checks": checks})
 
 
 def bounds(row: Row) -> tuple[float, float]:
@@ -44,11 +49,16 @@ def _panels(
     shown = spaced(groups, MOST_PANELS)
     styles = dealt((row[series] for rows in shown for row in rows), colours)
     charts.legend(sheet, styles)
+
+    def dot(at: int, row: Row) -> Dot:
+        remark = f"{row[series]}: {failures(row)}" * bool(row["failed"])
+        return Dot(at, row[value], *bounds(row), remark=remark)
+
     panels = []
     for rows in shown:
         levels = sorted({row[across] for row in rows})
         lines = [
-            Series(styles[name], [Dot(levels.index(r[across]), r[value], *bounds(r)) for r in own])
+            Series(styles[name], [dot(levels.index(row[across]), row) for row in own])
             for name, own in grouped(rows, series).items()
         ]
         panels.append(Panel(title(rows[0]), lines, [general(x, 5) for x in levels], axis))
@@ -67,9 +77,10 @@ def _gains(results: Results, sheet: Sheet, table: str, across: str, axis: str) -
     for panel in _panels(sheet, groups, title, ("strategy", across, "gain"), axis):
         margin = Series(ORACLE, [Dot(i, view.about.margin) for i in range(len(panel.levels))])
         panels.append(Panel(panel.title, [*panel.series, margin], panel.levels, axis))
-    charts.curves(sheet, panels, f"Gain in {view.metric}")
+    charts.curves(sheet, panels, f"gain in {view.metric}", reach=REACH)
     return paragraph(
-        "The dashed line is the margin.", left_out(table, panels=(len(panels), len(groups)))
+        "The dashed line is the margin, and levels are evenly spaced.",
+        left_out(table, panels=(len(panels), len(groups))),
     )
 
 
@@ -99,10 +110,12 @@ def learning_curves(results: Results, sheet: Sheet) -> str:
 
     columns = "blocks", "planned_n", "mean"
     panels = _panels(sheet, groups, title, columns, "training samples", BLOCK_COLOURS)
-    base = 0.0 if "r2" in view.metrics else 0.5
-    charts.curves(sheet, panels, view.metric, base=base)
+    charts.curves(sheet, panels, view.metric, base=view.no_skill, reach=REACH)
     note = left_out("curves", panels=(len(panels), len(groups)))
-    return paragraph("The expected score from each subset of the blocks, with intervals.", note)
+    return paragraph(
+        "The expected score from subsets of the blocks, with intervals. Sizes are evenly spaced.",
+        note,
+    )
 
 
 FIGURES = Plot(gain_by_size), Plot(learning_curves), Plot(tolerance)

@@ -1,5 +1,6 @@
 """Progress and notices, on standard error: a bar on a terminal, and plain lines in a log."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-FIRST_SECONDS, LOG_SECONDS = 2, 10
+FIRST_SECONDS, LOG_SECONDS, SLOW_SECONDS = 2, 10, 4
 
 
 class Messenger:
@@ -19,6 +20,15 @@ class Messenger:
 
     def say(self, message: str) -> None:
         self._console.print(message, soft_wrap=True)
+
+    @contextmanager
+    def if_slow(self, message: str) -> Iterator[None]:
+        timer = threading.Timer(SLOW_SECONDS, self.say, [message])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     @contextmanager
     def progress(self, total: int) -> Iterator[Callable[[int], None]]:

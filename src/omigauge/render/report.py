@@ -21,8 +21,9 @@ from omigauge.render.wording import printable
 @dataclass(frozen=True)
 class Drawn:
     name: str
-    wide: Sheet
-    narrow: Sheet
+    sheet: Sheet
+    wide: Markup  # this and the next are SVG
+    narrow: Markup
 
 
 def write_report(results: Results, folder: Path) -> None:
@@ -46,8 +47,9 @@ def _sections(results: Results) -> list[tuple[str, list[Any]]]:
         for part in parts:
             if not isinstance(part, Plot):
                 yield part
-            elif (wide := part.sheet(results)).height:
-                yield Drawn(part.name, wide, part.sheet(results, NARROW))
+            elif (sheet := part.sheet(results)).height:
+                narrow = part.sheet(results, NARROW)
+                yield Drawn(part.name, sheet, Markup(svg(sheet)), Markup(svg(narrow)))
 
     sections: Iterable[Section] = KINDS[results.about.kind].sections(results)
     return [(section.title, parts) for section in sections if (parts := [*drawn(section.parts)])]
@@ -61,7 +63,6 @@ def _page(results: Results, sections: list[tuple[str, list[Any]]]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["svg"] = lambda sheet: Markup(svg(sheet))
     environment.filters["kind"] = lambda part: type(part).__name__.lower()
     kind = KINDS[results.about.kind]
     page = environment.get_template("report.html").render(
@@ -74,8 +75,8 @@ def _write_figures(figures: list[Drawn], folder: Path) -> None:
     from omigauge.render.drawing.pdf import pdfs
 
     folder.mkdir(parents=True, exist_ok=True)
-    for figure, pdf in zip(figures, pdfs([figure.wide for figure in figures]), strict=True):
-        _replace(folder / f"{figure.name}.svg", svg(figure.wide).encode())
+    for figure, pdf in zip(figures, pdfs([figure.sheet for figure in figures]), strict=True):
+        _replace(folder / f"{figure.name}.svg", figure.wide.encode())
         _replace(folder / f"{figure.name}.pdf", pdf)
     own = {plot.name for kind in KINDS.values() for plot in kind.figures}
     for name in own - {figure.name for figure in figures}:

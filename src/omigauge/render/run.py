@@ -11,7 +11,7 @@ from omigauge.render.scores import score_table
 from omigauge.render.verdicts import KEY, tally_table, verdict_table
 from omigauge.render.view import spaced, view_of
 
-TERMINAL_ROWS, PAGE_ROWS, BLOCK_ROWS = 100, 300, 30
+TERMINAL_ROWS, PAGE_ROWS = 100, 300
 
 
 def lead(results: Results) -> Iterator[str]:
@@ -33,8 +33,7 @@ def glance(results: Results) -> Iterator[str | Table]:
 
 def sections(results: Results) -> Iterator[Section]:
     view = view_of(results)
-    model = [figures.diagram, *design.equations(view), design.block_table(view, BLOCK_ROWS)]
-    yield Section("Design", model)
+    yield Section("Design", [figures.diagram, *design.equations(view), design.block_table(view)])
     tally = [tally_table(view)] if len(view.cells) > 1 else []
     verdicts = verdict_table(view, spaced(view.cells, PAGE_ROWS // len(view.strategies)))
     yield Section("Gain", [figures.gain, *tally, verdicts, Note(KEY)])
@@ -47,7 +46,7 @@ def sections(results: Results) -> Iterator[Section]:
 
 
 KIND = Kind(
-    "Does integration beat the best single block?",
+    findings.QUESTION,
     lead,
     glance,
     sections,

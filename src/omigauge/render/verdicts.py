@@ -6,9 +6,9 @@ import pandas as pd
 
 from omigauge.render.basis import basis_note
 from omigauge.render.document import Table
-from omigauge.render.findings import lacking, needed, oracle_gain
+from omigauge.render.findings import lacking, needed, oracle_gain, rounded
 from omigauge.render.view import CELL, Row, View, grouped, left_out, records
-from omigauge.render.wording import MISSING, aligned, fixed, interval, interval_places, paragraph
+from omigauge.render.wording import MISSING, aligned, paragraph
 
 MEANINGS = {
     "gains": "the interval is above 0 against every baseline",
@@ -56,7 +56,7 @@ def _table(
     view: View, caption: str, groups: dict[str, list[Row]], note: str, *, baseline: bool = True
 ) -> Table:
     found = [row for own in groups.values() for row in own]
-    intervals = [interval(row["gain"], row["low"], row["high"], signed=True) for row in found]
+    intervals = [rounded(view, row) for row in found]
     settle = f"{lacking(view)} needed"
     columns = {
         "strategy": [row["strategy"] for row in found],
@@ -102,7 +102,7 @@ def tally_table(view: View) -> Table:
             if own["gain"].notna().any()
             else []
         )
-        gains = [fixed(r["gain"], interval_places(r["low"], r["high"]), signed=True) for r in ends]
+        gains = [rounded(view, row)[0] for row in ends]
         tallies = [f"{n:,}" for n in (*counts.loc[name], own["failed"].sum())]
         return [name, *tallies, *(gains or [MISSING] * 2)]
 

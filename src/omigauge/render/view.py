@@ -112,6 +112,11 @@ class View:
         """In words."""
         return metric_name(self.metrics)
 
+    @property
+    def no_skill(self) -> float:
+        """The score of a fit that has learned nothing."""
+        return 0.0 if "r2" in self.metrics else 0.5
+
     @cached_property
     def bases(self) -> list[str]:
         """What the oracle's figures stand for in each cell."""

@@ -36,18 +36,26 @@ def general(value: float, figures: int = 3) -> str:
     return text.replace("inf", "∞").replace("-", "−")
 
 
-def interval_places(low: float, high: float) -> int:
-    """As for its half-width, but enough to show on which side of 0 each end lies."""
-    digits = places((high - low) / 2) if high - low > ROUNDING else 3
-    ends = [end for end in (low, high) if abs(end) > ROUNDING]
-    while digits < MOST_PLACES and any(round(end, digits) == 0 for end in ends):
+def interval_places(low: float, high: float, margin: float = 0.0) -> int:
+    """As for its half-width, but enough to show each end's side of 0, and whether it is a tie."""
+    half = (high - low) / 2
+    digits = max(places(half), 2 * (half < 1)) if half > ROUNDING else 3
+    ends = [abs(end) for end in (low, high) if abs(end) > ROUNDING]
+
+    def misleads(shown: list[float]) -> bool:
+        inside = [max(own, default=0) <= margin + ROUNDING for own in (ends, shown)]
+        return 0 in shown or inside[0] != inside[1]
+
+    while digits < MOST_PLACES and misleads([round(end, digits) for end in ends]):
         digits += 1
     return digits
 
 
-def interval(mean: float, low: float, high: float, *, signed: bool = False) -> tuple[str, str]:
+def interval(
+    mean: float, low: float, high: float, margin: float = 0.0, *, signed: bool = False
+) -> tuple[str, str]:
     """An estimate and its interval, rounded alike."""
-    digits = interval_places(low, high)
+    digits = interval_places(low, high, margin)
     ends = f"{fixed(low, digits)} to {fixed(high, digits)}" if isfinite(low) else MISSING
     return fixed(mean, digits, signed=signed), ends
 
@@ -67,11 +75,17 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def listed(items: Sequence[str], most: int = 4, comma: str = ", ") -> str:
+def share(number: int, total: int, noun: str) -> str:
+    if number < total:
+        return f"{number:,} of {count(total, noun)}"
+    return {1: f"the one {noun}", 2: f"both {noun}s"}.get(total, f"all {total:,} {noun}s")
+
+
+def listed(items: Sequence[str], most: int = 4, comma: str = ", ", word: str = "and") -> str:
     """As in "a, b and c", or "a, b, c and 5 more"."""
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    last = " and " if comma == ", " else f"{comma}and "
+    last = f" {word} " if comma == ", " else f"{comma}{word} "
     return last.join([comma.join(items[:-1]), items[-1]]) if len(items) > 1 else "".join(items)
 
 

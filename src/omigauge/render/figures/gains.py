@@ -76,6 +76,7 @@ def _as_rows(view: View, sheet: Sheet, names: list[str], quantity: str) -> tuple
     found = view.rows("verdicts", view.cells, strategy=names)
     oracle = Series(ORACLE, [Dot(i, row["oracle_gain"]) for i, row in enumerate(found)])
     legend(sheet, _key(view, found))
+    names = [row["strategy"] for row in found]
     labels = [(row["strategy"], row["verdict"]) for row in found]
     rows(sheet, labels, [Panel("", [oracle, _verdicts(view, found, names)])], quantity, reach=REACH)
     return 1, "Lines are 95% intervals."
@@ -127,7 +128,7 @@ def _as_maps(view: View, sheet: Sheet, names: list[str], quantity: str) -> tuple
     for chosen in slices:
         own = [row for row in found if view.values(row[CELL], rest) == chosen]
         panels = {
-            name: {places[row[CELL]]: _tile(row, top, wordy) for row in some}
+            name: {places[row[CELL]]: _tile(view, row, top, wordy) for row in some}
             for name, some in grouped(own, "strategy").items()
         }
         panels[qualified(view, "the oracle")] = {
@@ -156,7 +157,7 @@ def _shade(value: float, top: float) -> str:
     return tint(BLUE if value > 0 else VERMILION, 0.14 + 0.46 * min(abs(value) / top, 1))
 
 
-def _tile(row: Row, top: float, wordy: bool) -> Tile:
+def _tile(view: View, row: Row, top: float, wordy: bool) -> Tile:
     value, verdict = row["gain"], row["verdict"]
     # Only a verdict earns a colour: one that rescales or is unclear must not look like a gain.
     plain = WHITE if verdict == "unclear" else NEUTRAL
@@ -166,7 +167,7 @@ def _tile(row: Row, top: float, wordy: bool) -> Tile:
         return Tile(fill, style=style, flagged=bool(row["failed"]))
     if not isfinite(value):
         return Tile(fill, ["–", failures(row) or "no score"])
-    digits = interval_places(row["low"], row["high"])
+    digits = interval_places(row["low"], row["high"], view.about.margin)
     # "0.03 ±0.03" would leave the reader to guess whether the interval holds 0.
     digits += (
         digits < MOST_PLACES

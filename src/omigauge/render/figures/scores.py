@@ -12,7 +12,7 @@ from omigauge.render.figures.dots import MOST_ROWS, REACH, cell_labels, dot
 from omigauge.render.figures.palette import strategy_styles
 from omigauge.render.limits import limits
 from omigauge.render.scores import contenders, hidden_scores, scores
-from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced, view_of
+from omigauge.render.view import CELL, Row, grouped, left_out, spaced, view_of
 from omigauge.render.wording import paragraph
 
 MOST_PANELS, MOST_DOTS = 12, 170
@@ -45,7 +45,7 @@ def performance(results: Results, sheet: Sheet) -> str:
     oracle = {qualified(view, "oracle, all blocks"): ORACLE} if best else {}
     legend(sheet, {"single block": BASELINE} | oracle)
     quantity = f"{how} {view.metric}"
-    rows(sheet, [[name] for name in names], panels, quantity, base=_chance(view), reach=REACH)
+    rows(sheet, [[name] for name in names], panels, quantity, base=view.no_skill, reach=REACH)
     error = (
         "standard error (Nadeau and Bengio)" if view.about.data else "Monte Carlo standard error"
     )
@@ -68,14 +68,10 @@ def oracle(results: Results, sheet: Sheet) -> str:
     legend(sheet, dict(LIMITS.values()))
     quantity = qualified(view, f"the oracle's {view.metric}")
     labels = cell_labels(view, cells)
-    rows(sheet, labels, [Panel("", series)], quantity, header=view.columns, base=_chance(view))
+    rows(sheet, labels, [Panel("", series)], quantity, header=view.columns, base=view.no_skill)
     return paragraph(
         "What unlimited training data would give from the best single block, from all blocks, "
         "and from stacking or averaging the single-block predictions.",
         basis_note(view),
         left_out("oracle", cells=(len(cells), len(view.cells))),
     )
-
-
-def _chance(view: View) -> float:
-    return 0.0 if "r2" in view.metrics else 0.5

@@ -1,0 +1,60 @@
+"""A plan's sentences claim no more than its tables hold."""
+
+import pandas as pd
+import pytest
+
+from omigauge.analysis.results import Results
+from omigauge.render import plan
+from omigauge.render.plan_figures import FIGURES
+
+
+@pytest.fixture
+def changed(made):
+    """The plan, had its tables held these values."""
+
+    def change(**changes):
+        results = made("plan").results
+        tables = {name: results.tables[name].assign(**own) for name, own in changes.items()}
+        return Results(results.about, results.tables | tables)
+
+    return change
+
+
+def said(results):
+    return " ".join(plan.lead(results))
+
+
+def test_the_answer_is_one_sentence_and_the_chosen_levels_are_told(changed):
+    assert ". " not in next(plan.lead(changed()))
+    assert "All of this is at a = 0." in said(changed())
+
+
+def test_a_chance_below_80_percent_is_not_rounded_up_to_it(changed):
+    text = said(changed(plan={"chance": 0.79, "powered_n": pd.NA}))
+    assert "is nearly 80%; it stays under 80%" in text
+
+
+def test_a_gain_that_outlasts_every_noise_tried_has_only_a_lower_bound(changed):
+    assert "is over 9." in said(changed(plan={"noise_limit": 9.0}, tolerance={"gain": 0.1}))
+    assert "is 9." in said(changed(plan={"noise_limit": 9.0}, tolerance={"gain": 0.0}))
+
+
+def test_an_oracle_that_is_only_the_best_linear_one_is_marked(changed):
+    text = said(changed(plan={"basis": "linear", "oracle_gain": 0.25}))
+    assert "the oracle gains 0.250†" in text
+    assert "† The oracle is the best linear predictor" in text
+
+
+def test_a_gain_in_the_fits_that_does_not_count_is_explained(changed):
+    futile = {"pays": False, "answer": "not below 60", "break_even": pd.NA, "oracle_gain": 0.0}
+    assert "comes from the fitting alone" in said(changed(plan=futile))
+
+
+def test_a_figure_counts_failed_fits(changed):
+    sheet = FIGURES[0].sheet(changed(gains={"failed": 2}))
+    assert any(label.text.endswith("2 failed") for label in sheet.labels)
+
+
+def test_the_page_has_no_markdown(changed, reported):
+    assert "`" not in (reported("plan") / "report.html").read_text(encoding="utf-8")
+    assert "`" not in said(changed(plan={"misfit": True}))
