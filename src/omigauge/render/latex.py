@@ -7,6 +7,7 @@ import pandas as pd
 
 from omigauge.analysis.results import Results
 from omigauge.errors import InputError
+from omigauge.render.tex import escaped
 from omigauge.render.view import Row, records
 from omigauge.render.wording import (
     MISSING,
@@ -15,33 +16,13 @@ from omigauge.render.wording import (
     interval_places,
     level,
     places,
-    printable,
+    shortened,
 )
 
-PAGE_ROWS = 45  # a longer table needs the longtable package
+PAGE_ROWS = 40  # a longer table needs the longtable package
+# A cell of more characters is wrapped, and then cut: TeX cannot break a page within one.
+LONGEST_LINE, LONGEST_CELL = 50, 600
 ESTIMATES = {"mean", "mcse", "sd", "gain", "low", "high"}
-ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # or `\\` would take it as an option
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "−": "$-$",
-        "–": "--",
-        "∞": r"$\infty$",
-        "η": r"$\eta$",
-        "ε": r"$\varepsilon$",
-        "λ": r"$\lambda$",
-        "×": r"$\times$",
-        "²": "$^2$",
-        "…": r"\ldots{}",
-        "\ufffd": "?",
-    }
-)
 
 
 def latex(results: Results, name: str) -> str:
@@ -50,13 +31,18 @@ def latex(results: Results, name: str) -> str:
     table, grid = results.tables[name], results.about.grid
     # As the oracle's gain on real data: a column that is empty throughout only takes room.
     kept = [c for c in table if not len(table) or (table[c].notna() & table[c].ne("")).any()]
-    alignment = "".join("r" if pd.api.types.is_numeric_dtype(table[c]) else "l" for c in kept)
-    long = len(table) > PAGE_ROWS
-    environment = "longtable" if long else "tabular"
-    body = [
-        _line([level(row[c]) if c in grid else _cell(row, c) for c in kept])
+    margin = results.about.margin
+    rows = [
+        [level(row[c]) if c in grid else _cell(row, c, margin) for c in kept]
         for row in records(table[kept])
     ]
+    wraps = [any(len(row[i]) > LONGEST_LINE for row in rows) for i in range(len(kept))]
+    alignment = "".join(
+        "p{7cm}" if wrap else "r" if pd.api.types.is_numeric_dtype(table[c]) else "l"
+        for c, wrap in zip(kept, wraps, strict=True)
+    )
+    long = sum(1 + max(map(len, row)) // LONGEST_LINE for row in rows) > PAGE_ROWS
+    environment = "longtable" if long else "tabular"
     return "\n".join(
         [
             rf"% \usepackage{{booktabs{',longtable' * long}}}",
@@ -64,7 +50,7 @@ def latex(results: Results, name: str) -> str:
             r"\toprule",
             _line([str(column) for column in kept]),
             r"\midrule" + r"\endhead" * long,
-            *body,
+            *map(_line, rows),
             r"\bottomrule",
             rf"\end{{{environment}}}",
         ]
@@ -72,18 +58,17 @@ def latex(results: Results, name: str) -> str:
 
 
 def _line(cells: list[str]) -> str:
-    texts = (" ".join(printable(cell).split()).translate(ESCAPES) for cell in cells)
-    return " & ".join(texts) + r" \\"
+    return " & ".join(escaped(shortened(cell, LONGEST_CELL)) for cell in cells) + r" \\"
 
 
-def _cell(row: Row, column: str) -> str:
+def _cell(row: Row, column: str, margin: float) -> str:
     value: Any = row[column]
     if pd.isna(value):
         return MISSING
     if not isinstance(value, float):
         return level(value)
     if column in ESTIMATES and isfinite(row.get("low", float("nan"))):
-        return fixed(value, interval_places(row["low"], row["high"]))
+        return fixed(value, interval_places(row["low"], row["high"], margin))
     if column in ESTIMATES and "mcse" in row:
         return fixed(value, places(row["mcse"]))
     return fixed(value) if column == "oracle_gain" else general(value, 4)
