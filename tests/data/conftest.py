@@ -11,7 +11,7 @@ def ids():
 @pytest.fixture
 def block(ids):
     values = np.random.default_rng(1).normal(size=(len(ids), 4)).round(4)
-    return pd.DataFrame(values, ids, ["TP53", "EGFR", "MYC", "KRAS"])
+    return pd.DataFrame(values, ids, ["AKT1", "EGFR", "MYC", "TP53"])
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ def test_counts_are_prepared_without_totals_or_unread_genes(ids, outcome, write,
 
 @pytest.mark.parametrize("assay", ["counts", "proportion"])
 def test_values_that_an_assay_cannot_give_are_refused(assay, block, outcome):
-    with pytest.raises(InputError, match=r"'KRAS' of sample S-00 is -1.3"):
+    with pytest.raises(InputError, match=r"'TP53' of sample S-00 is -1.3"):
         load({"rna": block}, outcome, assay={"rna": assay})
 
 
@@ -113,8 +113,44 @@ def test_other_marks_of_a_missing_number_are_read_as_missing(cell, block, outcom
 
 def test_repeated_feature_names_are_all_kept(block, outcome, write):
     data = load({"rna": write(block.set_axis(["A", "A", "A (2)", "A"], axis=1))}, outcome)
-    assert data.features["rna"] == ["A", "A (3)", "A (2)", "A (4)"]
+    found = pd.DataFrame(data.blocks["rna"], columns=data.features["rna"])
+    assert_array_equal(found[["A", "A (3)", "A (2)", "A (4)"]], block)
+
+
+def test_neither_the_order_of_features_nor_the_orientation_changes_a_block(ids, outcome, write):
+    names = ["", "", "a", "B", "B", "B", "g2", "g10"]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(24, 8)), ids, names)
+    first = load({"rna": write(table.T.rename_axis("gene"))}, outcome)
+    assert_array_equal(first.blocks["rna"][:, [2, 6, 7]], table[["a", "g2", "g10"]])
+    backwards = table.iloc[:, ::-1]
+    for other in (backwards, backwards.T.rename_axis("gene")):
+        assert_array_equal(load({"rna": write(other)}, outcome).blocks["rna"], first.blocks["rna"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["<LOD"] * 20 + ["0.2", "0.7", "1.5", "3"], "is '<LOD', which is not a number"),
+        ([f"{i % 8}0%" for i in range(24)], "is '00%'. Write the numbers without their unit"),
+        ([f"{50 + i} kg" for i in range(24)], "is '50 kg'. Write the numbers without their unit"),
+    ],
+)
+def test_measurements_are_not_taken_for_classes_or_free_text(cells, message, block, outcome):
+    with pytest.raises(InputError, match=message):
+        load({"rna": block.assign(level=cells)}, outcome)
+
+
+@pytest.mark.parametrize("name", ["X", "...1", "No.", "Unnamed: 0.1", "RecordID", "VisitDate"])
+def test_row_numbers_and_records_are_no_features(name, block, outcome, write, noted):
+    table = block.reset_index().rename_axis(name).reset_index()
+    data = load({"rna": write(table)}, outcome)
     assert_array_equal(data.blocks["rna"], block)
+    assert name in noted(data, "set aside")
+
+
+def test_excluding_an_indicator_names_its_column(block, outcome):
+    with pytest.raises(InputError, match='--exclude "sex"'):
+        load({"rna": block.assign(sex=["f", "m"] * 12)}, outcome, exclude=["sex=m"])
 
 
 def test_a_block_may_have_one_feature(block, outcome, write):

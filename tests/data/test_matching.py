@@ -42,6 +42,18 @@ def test_ids_that_differ_only_in_punctuation_stay_apart(block, outcome):
     assert_array_equal(data.blocks["rna"], block.set_axis(ids).loc[data.samples])
 
 
+def test_a_round_id_matches_as_r_writes_it(block, outcome):
+    rna = renamed(block, "1000{:02}").rename({"100000": "1e+05"})
+    assert_array_equal(load({"rna": rna}, renamed(outcome, "1000{:02}")).blocks["rna"], block)
+
+
+def test_a_table_in_another_shape_is_told_which_it_needs(block, outcome):
+    with pytest.raises(InputError, match="give each feature a column"):
+        load({"rna": block.melt(ignore_index=False)}, outcome)
+    with pytest.raises(InputError, match="needs a row for each sample"):
+        load({"rna": block}, outcome.to_frame().T)
+
+
 def test_shuffling_any_file_changes_nothing(ids, block, outcome, write):
     clinical = pd.DataFrame({"sex": ["f", "m", "F"] * 8, "age": range(40, 64)}, ids)
     table = outcome.to_frame().assign(subject=list("abcdef") * 4)

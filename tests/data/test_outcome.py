@@ -115,7 +115,7 @@ def test_monotone_and_noisy_copies_are_named(block, outcome, noted):
     }
     rare = (outcome == outcome.max()) * 1.0
     data = load({"rna": block.assign(**copies, rare=rare, flat=0.1)}, outcome)
-    assert noted(data, "warning", "copying the outcome") == list(copies)
+    assert noted(data, "warning", "copying the outcome") == sorted(copies)
 
 
 def test_a_class_indicator_or_code_is_named(ids, block, noted):
@@ -123,7 +123,7 @@ def test_a_class_indicator_or_code_is_named(ids, block, noted):
     leaky = block.assign(is_a=subtype == "a", code=[2, 9, 4] * 8)
     for positive in (None, "b"):
         data = load({"rna": leaky}, subtype, positive=positive)
-        assert noted(data, "warning", "copying") == ["is_a", "code"]
+        assert noted(data, "warning", "copying") == ["code", "is_a"]
 
 
 def test_copies_of_the_time_and_the_event_are_named(ids, block, noted):
@@ -143,3 +143,17 @@ def test_the_outcomes_own_columns_are_no_predictors(block, outcome, write, noted
 
 def test_a_gene_may_share_the_outcomes_name(block, outcome):
     assert "MYC" in load({"rna": block}, outcome.rename("MYC")).features["rna"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "positive"),
+    [
+        (["yes", "Y", "no", "N"], None),
+        (["TRUE", "1", "FALSE", "0"], None),
+        (["male", "M", "female", "F"], None),
+        ([1.0, 1.0, 0.0, 0.0], 1.0),
+    ],
+)
+def test_spellings_of_two_classes_give_two_classes(cells, positive, ids, block):
+    data = load({"rna": block}, pd.Series(cells * 6, ids), positive=positive)
+    assert list(data.y) == [1, 1, 0, 0] * 6

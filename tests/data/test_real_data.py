@@ -139,7 +139,7 @@ def test_the_data_sets_load_as_they_are(folder, options, family, samples, widths
     assert "warning" not in set(data.account["topic"])
     for name, path in paths.items():
         raw = pd.read_csv(path, index_col=0).select_dtypes("number").rename(index=str)
-        values = data.blocks[name][:, : raw.shape[1]]
+        values = pd.DataFrame(data.blocks[name], columns=data.features[name])[raw.columns]
         assert np.allclose(values, raw.loc[data.samples], equal_nan=True) == (name not in counted)
     if data.groups is not None:
         assert len(set(data.groups)) == 53

@@ -13,8 +13,10 @@ from omigauge.data.table import Table
 from omigauge.errors import InputError
 
 MOST_CLASSES = 20
+MOST_LEVELS = 5
 DATE = re.compile(r"\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{1,4}([ T].*)?")
 CODE = re.compile(r"\d[A-Za-z+]\d?|[A-Za-z]")  # stage 3a among stages 1 and 2
+QUANTITY = re.compile(r"[+-]?\d[\d.,]*( ?%| [^\d\s]\S*)")
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,24 @@ class Column:
         numbers = self.numbers[~np.isnan(self.numbers)]
         if not words or 2 * sum(map(is_number, words)) > len(words):
             return True
-        if len(set(numbers)) > MOST_CLASSES // 2:
+        # Fractions are measurements, even if most cells say "<LOD".
+        if (
+            len(set(numbers)) > MOST_CLASSES // 2
+            or len(set(numbers[numbers != numbers.round()])) > 1
+        ):
             return len(set(words)) <= len(numbers)
         return 4 * len(words) < len(numbers) and not all(map(CODE.fullmatch, words))
 
     def holds_dates(self) -> bool:
-        return 2 * sum(bool(DATE.fullmatch(cell)) for cell in self.text) > sum(map(bool, self.text))
+        return self._mostly(DATE)
+
+    def holds_quantities(self) -> bool:
+        """Whether it holds the like of 45% or 70 kg, with too many values for levels of a dose."""
+        return len(self.classes) > MOST_LEVELS and self._mostly(QUANTITY)
+
+    def _mostly(self, pattern: re.Pattern[str]) -> bool:
+        cells = list(filter(None, self.text))
+        return 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells)
 
     def holds_classes(self) -> bool:
         return len(self.classes) <= min(MOST_CLASSES, max(2, sum(map(bool, self.text)) // 2))

@@ -1,5 +1,6 @@
 """Tables in, one aligned data set out."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ from omigauge.data.layout import Layout, arrange, id_places, outcome_place
 from omigauge.data.options import Options, check_choice, table_options
 from omigauge.data.outcome import TYPES, encode, outcome_columns, warn_of_unused_event
 from omigauge.data.sources import gather
+from omigauge.data.spelling import tidy
 from omigauge.errors import InputError
 
 
@@ -69,7 +71,7 @@ def load(
         repeats=repeats,
         sample_type=None if sample_type is None else str(sample_type).zfill(2),
         missing=_texts(missing),
-        exclude=_texts(exclude),
+        exclude=tuple(map(tidy, _texts(exclude))),
     )
     accounts = {name: Account(name) for name in [*sources, "samples"]}
     layouts, cohort = _read(sources, (column, event, groups), options, accounts)
@@ -121,20 +123,31 @@ def _read(
     tables = {name: read_table(sources[name], options[name], accounts[name]) for name in sources}
     places = {name: id_places(tables[name], options[name]) for name in sources}
     outcome = tables.pop("outcome")
-    ids = outcome_place(places.pop("outcome"), places.values())
+    ids = outcome_place(outcome, places.pop("outcome"), places.values())
     roles = outcome_columns(outcome, ids.column, *columns)
     warn_of_unused_event(outcome, roles, accounts["outcome"])
     layouts = {
         name: arrange(table, places[name], ids, options[name], accounts[name])
         for name, table in tables.items()
     }
-    for feature in options["outcome"].exclude:
-        if not any(feature in layout.table.header for layout in layouts.values()):
-            raise InputError(f"--exclude names {feature!r}, but no block has such a feature.")
+    _check_excluded(options["outcome"].exclude, list(layouts.values()))
     cohort = Cohort(
         outcome, ids, roles, options["outcome"], accounts["outcome"], accounts["samples"]
     )
     return layouts, cohort
+
+
+def _check_excluded(features: Sequence[str], layouts: Sequence[Layout]) -> None:
+    def known(name: str) -> bool:
+        return any(name in layout.table.header for layout in layouts)
+
+    for feature in features:
+        if not known(feature):
+            column = re.sub(r"=.*| \(\d+\)$", "", feature)  # of "sex=male" or "AKT1 (2)"
+            advice = f' Write its name in the file: --exclude "{column}".' if known(column) else ""
+            raise InputError(
+                f"--exclude names {feature!r}, but no block has such a feature.{advice}"
+            )
 
 
 def _texts(given: Sequence[str]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import groupby
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from omigauge.data.cells import MISSING_AMONG_NUMBERS
 from omigauge.data.columns import Column
 from omigauge.data.layout import Layout
 from omigauge.data.options import Options
-from omigauge.data.spelling import fold, id_columns
+from omigauge.data.spelling import fold, id_columns, name_order
 from omigauge.data.table import Table, pieces
 from omigauge.errors import InputError
 
@@ -23,7 +23,7 @@ from omigauge.errors import InputError
 TOTAL = re.compile(
     r"(grand )?totals?|sum|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE
 )
-DATE_NAME = re.compile(r"(?<![a-z])date(?![a-z0-9])", re.IGNORECASE)
+DATE_NAME = re.compile(r"(?i:(?<![a-z])date(?![a-z0-9]))|[a-z]Date(?![a-z])")
 # With more numeric columns than this a table is an assay, and its few text columns annotate it.
 MOST_CLINICAL_NUMBERS = 100
 
@@ -51,12 +51,15 @@ def extract(
     column = partial(Column.of, table, rows=positions, samples=[layout.ids[i] for i in positions])
     owners = np.repeat(np.arange(len(rows)), sizes)
 
+    noun = "row" if layout.transposed else "column"
+
     def names_of(columns: Iterable[int]) -> list[str]:
-        return [table.header[j] or f"column {j + 1}" for j in columns]
+        return [table.header[j] or f"{noun} {j + 1}" for j in columns]
 
     aside = _aside_by_name(layout, options)
     for own in outcome:
-        namesakes = [j for j in layout.features if table.header[j].lower() == own.name.lower()]
+        name = own.name.lower()
+        namesakes = [j for j in layout.features if table.header[j].lower() == name]
         copies = [j for j in namesakes if _same(column(j), own, owners)]
         aside |= dict.fromkeys(copies, "that the outcome table also holds")
     text = []
@@ -73,7 +76,14 @@ def extract(
         aside |= dict.fromkeys(text, "of text that annotates the samples")
         text = []
 
-    noun = "row" if layout.transposed else "column"
+    for cells in map(column, text):
+        if cells.holds_quantities():
+            row = cells.word_rows[0]
+            raise InputError(
+                f"{cells.place(row)} is {cells.text[row]!r}. Write the numbers without their "
+                f'unit, or do without the feature: --exclude "{cells.name}".'
+            )
+
     for why in dict.fromkeys(aside.values()):
         account.name("set aside", noun, why, names_of(j for j in aside if aside[j] == why))
     account.name("preparation", noun, "of text turned into 0/1 indicators", names_of(text))
@@ -81,22 +91,47 @@ def extract(
         reasons = [f"{names_of([j])[0]} (a {noun} {why})" for j, why in aside.items()]
         raise InputError(f"{table.source} has no features, only {few(['ids', *reasons])}.")
 
+    # By name, because a forest's splits and added noise depend on the order of the features.
+    def by_name(columns: list[int]) -> list[int]:
+        return sorted(columns, key=lambda j: name_order(table.header[j]))
+
+    numeric = np.array(by_name(numeric.tolist()), dtype=np.intp)
     names, indicators = names_of(numeric.tolist()), []
-    for cells in map(column, text):
+    for cells in map(column, by_name(text)):
         # Of two classes, the second says all.
         classes = cells.classes[1:] if len(cells.classes) == 2 else cells.classes
         names += [f"{cells.name}={label}" for label in classes]
         indicators.append(cells.indicators(classes))
     values = np.empty((len(positions), len(names)))
-    start = 0
-    for part in chain(
-        (table.numbers[:, js][positions] for js in pieces(numeric, len(table.numbers))), indicators
-    ):
-        values[:, start : start + part.shape[1]] = part
-        start += part.shape[1]
+    _gather(table.numbers, positions, numeric, values[:, : len(numeric)])
+    if indicators:
+        values[:, len(numeric) :] = np.hstack(indicators)
     names = _unique(names, account)
     _blank_infinities(values, names, account)
-    return Features(_average_repeats(values, sizes), names, len(names) - len(numeric))
+    values = _average_repeats(values, sizes)
+    _sort_namesakes(values, names, [table.header[j] for j in numeric.tolist()])
+    return Features(values, names, len(names) - len(numeric))
+
+
+def _gather(numbers: Floats, rows: Ints, columns: Ints, out: Floats) -> None:
+    """Copy some rows and columns, reading along the way in which `numbers` lies in memory."""
+    if numbers.flags.c_contiguous:
+        for target, row in zip(out, rows, strict=True):
+            target[:] = numbers[row][columns]
+    else:
+        for piece in pieces(np.arange(len(columns)), len(numbers)):
+            out[:, piece[0] : piece[-1] + 1] = numbers[:, columns[piece]][rows]
+
+
+def _sort_namesakes(values: Floats, names: list[str], header: list[str]) -> None:
+    """Order by their values, in place, the neighbours that had one name or none in the file."""
+    if len(set(header)) == len(header):
+        return
+    for _, run in groupby(range(len(header)), header.__getitem__):
+        if len(old := list(run)) > 1:
+            new = sorted(old, key=lambda j: values[:, j].tobytes())
+            values[:, old] = values[:, new]
+            names[old[0] : old[-1] + 1] = [names[j] for j in new]
 
 
 def _aside_by_name(layout: Layout, options: Options) -> dict[int, str]:
@@ -107,6 +142,9 @@ def _aside_by_name(layout: Layout, options: Options) -> dict[int, str]:
     if not layout.transposed:
         unnamed = [0] if fold(header[0]) in ("", "unnamed-0") else []
         aside |= dict.fromkeys(unnamed + id_columns(header), "of identifiers")
+        # Each round through R or pandas can add a column of them.
+        leading = range(min(len(header), 4))
+        aside |= dict.fromkeys(filter(layout.table.numbers_rows, leading), "of row numbers")
         # A spreadsheet may have turned dates into numbers.
         aside |= {j: "of dates" for j, name in enumerate(header) if DATE_NAME.search(name)}
     aside |= {j: "named by --exclude" for j in layout.features if header[j] in options.exclude}
@@ -128,7 +166,7 @@ def _no_classes(cells: Column) -> str | None:
     """Why a column of text cannot become indicators, if so."""
     if cells.holds_dates():
         return "of dates"
-    if not cells.holds_classes():
+    if not cells.holds_classes() and not cells.holds_quantities():
         return "of identifiers or free text"
     return "of one repeated word" if len(cells.classes) == 1 else None
 

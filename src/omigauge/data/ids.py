@@ -17,6 +17,7 @@ FILE_NAME = re.compile(
     re.IGNORECASE,
 )
 INTENSITY_PREFIX = re.compile(r"^(?:lfq[ .])?intensity[ .]", re.IGNORECASE)
+R_ROUND_NUMBER = re.compile(r"[1-9]e\+\d\d")  # R writes the id 100000 as 1e+05
 FIRST_NORMAL_TYPE = "10"  # TCGA numbers tumours from 01 and normal tissue from 10
 
 
@@ -32,6 +33,8 @@ def _plain(sample: str) -> str:
     """An id without what R, spreadsheets and pipelines add to it or take from it."""
     if file := FILE_NAME.fullmatch(sample):
         sample = file[1]
+    if R_ROUND_NUMBER.fullmatch(sample):
+        sample = f"{float(sample):.0f}"
     sample = fold(INTENSITY_PREFIX.sub("", sample).removesuffix(".0"))
     sample = re.sub(r"^x(?=\d)", "", sample)
     return (sample.lstrip("0") or "0") if sample.isdigit() else sample
@@ -115,7 +118,12 @@ def match(
     repeated = sorted(sample for sample in rows if len(rows[sample]) > 1)
     if repeated and options.repeats is None:
         ids = [other for other in partners[repeated[0]] for _ in block.rows[other]]
-        raise _repeated(block.source, ids, f"one sample, among {len(repeated)} repeated", "mean")
+        what = f"one sample, among {len(repeated)} repeated"
+        if len(repeated) == len(rows):
+            what += (
+                ". If each row holds one feature of one sample, first give each feature a column"
+            )
+        raise _repeated(block.source, ids, what, "mean")
     if options.repeats == "mean":
         account.name("matched", "sample", "averaged over repeats", repeated)
         return rows

@@ -1,11 +1,9 @@
 """Where a table keeps its sample ids: wherever the other tables' ids are found."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-
-import numpy as np
 
 from omigauge.data.account import Account, count, few
 from omigauge.data.ids import loosest
@@ -19,8 +17,6 @@ ANNOTATION = re.compile(
     r"(gene-|tx-|effective-)?(start|end|stop|length|width|strand|chr|chrom|chromosome)"
     r"|pos|position|entrez.*|.*gene-?id|(.*-)?id|genomic-coordinate|locus|gc|m-?z|rt|mass|"
 )
-# What R and pandas call a column of row names when they save a table.
-UNNAMED = ("", "x", "index", "unnamed-0", "1")
 MOST_ID_COLUMNS = 20
 MOST_IDS_COMPARED = 5000
 
@@ -63,22 +59,24 @@ def id_places(table: Table, options: Options) -> list[Place]:
     for j in list(dict.fromkeys([*named, 0, *table.text_columns()]))[:MOST_ID_COLUMNS]:
         ids = table.text(j)
         if j == 0 or j in named or 2 * len(set(ids)) > len(ids):
-            places.append(Place(j, ids, j == 0 and _numbers_its_rows(table)))
+            places.append(Place(j, ids, j == 0 and table.numbers_rows()))
     return places if options.samples_in == "rows" else places + header
 
 
-def outcome_place(places: list[Place], blocks: Iterable[list[Place]]) -> Place:
+def outcome_place(table: Table, places: list[Place], blocks: Collection[list[Place]]) -> Place:
     """The outcome's column of ids: the one that the blocks share most."""
-    columns = [place for place in places if place.column is not None]
-    if len(columns) == 1:
-        return columns[0]
-    blocks = list(blocks)
 
     def merit(place: Place) -> tuple[bool, int]:
         shared = sum(_best(others, place)[1] for others in blocks)
         return shared > 0 and not place.row_numbers, shared
 
-    return max(columns, key=merit)
+    best = max((place for place in places if place.column is not None), key=merit)
+    if not merit(best)[1] and 2 * merit(Place(None, table.header))[1] > len(table.header) > 4:
+        raise InputError(
+            f"{table.source} has the sample ids in its header. Transpose it: the outcome table "
+            "needs a row for each sample."
+        )
+    return best
 
 
 def arrange(
@@ -161,7 +159,7 @@ def _samples_in_rows(
             f"{table.source} starts with the sample {name!r}. Add a row of column names above it."
         )
     # A DataFrame's default index is no column of the user's.
-    unused = {column, 0} if table.in_memory and _numbers_its_rows(table) else {column}
+    unused = {column, 0} if table.in_memory and table.numbers_rows() else {column}
     features = [j for j in range(len(table.header)) if j not in unused]
     return Layout(table, dict(enumerate(place.ids)), features)
 
@@ -175,14 +173,14 @@ def _samples_in_columns(table: Table, outcome: Place, account: Account) -> Layou
         annotation = set(range(len(header))) - set(intensities)
 
     naming = [j for j in dict.fromkeys([0, *text]) if j in annotation]
-    if len(naming) > 1 and _numbers_its_rows(table):
+    if len(naming) > 1 and table.numbers_rows():
         del naming[0]
     names = table.text(naming[0]) if naming else [""] * len(table.numbers)
     aside = [header[j] for j in sorted(annotation - set(naming[:1])) if header[j]]
     account.name("set aside", "column", "of annotation", aside)
 
     return Layout(
-        table.transposed([name or f"row {i + 1}" for i, name in enumerate(names)]),
+        table.transposed(names),
         {j: name for j, name in enumerate(header) if j not in annotation},
         list(range(len(names))),
         transposed=True,
@@ -204,13 +202,6 @@ def _maxquant_columns(header: list[str]) -> list[int]:
         return []
     normalised = [j for j, name in enumerate(names) if name.startswith("lfq-intensity-")]
     return normalised or [j for j, name in enumerate(names) if name.startswith("intensity-")]
-
-
-def _numbers_its_rows(table: Table) -> bool:
-    first = table.numbers[:, 0]
-    return fold(table.header[0]) in UNNAMED and bool(
-        np.all((first >= 0) & (first == first.round()))
-    )
 
 
 def _some(place: Place) -> str:

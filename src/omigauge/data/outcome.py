@@ -140,7 +140,7 @@ def _classes(
             f'Set one against the rest, as in --positive "{classes[0]}".'
         )
     merged = sorted(set(value.text) - set(classes))
-    account.name("matched", "spelling", "read as a class that differs only in case", merged)
+    account.name("matched", "spelling", "read as another spelling of a class", merged)
     y = indicators = value.indicators(classes)
     if positive is not None or len(classes) == 2:
         case = _label(value, positive) if positive is not None else max(classes[::-1], key=_side)
@@ -207,11 +207,11 @@ def _side(label: str) -> int:
 
 
 def _label(column: Column, positive: str) -> str:
-    wanted = tidy(positive).casefold()
+    wanted = tidy(positive).casefold().removesuffix(".0")
     # A DataFrame's booleans are read as 1 and 0.
     for spelling in (wanted, {"true": "1", "false": "0"}.get(wanted)):
         for label in column.classes:
-            if label.casefold() == spelling:
+            if label.casefold().removesuffix(".0") == spelling:
                 return label
     raise InputError(
         f"{column.source}: no matched sample has {column.name!r} = {positive!r}. "

@@ -9,7 +9,15 @@ INVISIBLE = re.compile(r"[\x00-\x08\u200b\ufeff]")
 PUNCTUATION = re.compile(r"[\s._/:\u2010-\u2015\u2212-]+")
 ID_NAME = re.compile(
     r"(.*-)?(id|barcode|uuid)|(sample|patient|subject|participant|donor)-?(id|name|no|number)?"
+    r"|mrn"
 )
+CAMEL_ID = re.compile(r"[a-z]{2}I[Dd]$")
+# Spellings that name one class, in a column that holds nothing else.
+SYNONYMS = [
+    dict.fromkeys(["yes", "y", "true", "t", "1"], "yes")
+    | dict.fromkeys(["no", "n", "false", "f", "0"], "no"),
+    {"male": "m", "m": "m", "female": "f", "f": "f"},
+]
 
 
 def tidy(text: str) -> str:
@@ -27,19 +35,28 @@ def fold(text: str) -> str:
     return PUNCTUATION.sub("-", text.casefold()).strip("-")
 
 
+def name_order(name: str) -> tuple[str, int, str]:
+    """A key for alphabetical order in which g2 comes before g10."""
+    return name.rstrip("0123456789").casefold(), len(name), name
+
+
 def id_columns(header: Sequence[str]) -> list[int]:
     """The columns whose names say that they hold identifiers."""
     return [
         j
         for j, name in enumerate(header)
-        if not name[-1:].isdigit() and ID_NAME.fullmatch(fold(name))
+        if not name[-1:].isdigit() and (ID_NAME.fullmatch(fold(name)) or CAMEL_ID.search(name))
     ]
 
 
 def unify(labels: Sequence[str]) -> list[str]:
-    """Labels that differ only in case or a final full stop, in their commonest spelling."""
+    """Each label in its commonest spelling, allowing for case, a final full stop and synonyms."""
     counts = Counter(labels)
     # Other marks stay: ER+ is not ER-.
     keys = {label: label.casefold().rstrip(".") for label in counts}
+    for synonyms in SYNONYMS:
+        if set(keys.values()) - {""} <= synonyms.keys():
+            keys = {label: synonyms.get(key, "") for label, key in keys.items()}
+            break
     commonest = {keys[label]: label for label in sorted(counts, key=lambda s: (counts[s], s))}
     return [commonest[keys[label]] for label in labels]

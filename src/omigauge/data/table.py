@@ -1,5 +1,6 @@
 """A table as read, before anything is known about its samples."""
 
+import re
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,8 @@ from omigauge.data.spelling import cell_text, fold, tidy
 from omigauge.errors import InputError
 
 PIECE_CELLS = 1 << 18
+# What R, pandas and people call a column of row numbers, once folded.
+ROW_NUMBERS = re.compile(r"|x|x-\d|1|index|unnamed-0(-\d)?|(s-)?no|nr|row|#")
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,15 @@ class Table:
         some = np.flatnonzero(words)
         numbers = (~np.isnan(self.numbers[:, some])).sum(axis=0)
         return [int(j) for j in some[words[some] > numbers]]
+
+    def numbers_rows(self, column: int = 0) -> bool:
+        """Whether a column only counts the rows. Past the first, it must count them exactly."""
+        if not ROW_NUMBERS.fullmatch(fold(self.header[column])):
+            return False
+        numbers = self.numbers[:, column]
+        if column and not len(set(numbers)) == len(numbers) >= numbers.max():
+            return False
+        return bool(np.all((numbers >= 0) & (numbers == numbers.round())))
 
     def find(self, name: str, flag: str) -> int:
         """The position of the column that the user named with `flag`."""
