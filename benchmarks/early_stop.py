@@ -50,12 +50,11 @@ def draw(rng):
     folds = np.empty(n, dtype=int)
     folds[np.argsort(FAMILIES[family].strata(y))] = np.arange(n) % rng.choice([5, 10, 10])
     options = {
-        "cooperative": {"rho": rng.choice([0.25, 0.5, 1, 5]), "widths": [p // 2, p - p // 2]},
+        "cooperative": {"rhos": [rng.choice([0.25, 0.5, 1, 5])]},
         "elastic net": {"l1_ratio": 0.5},
     }
-    return method, {"x": x, "y": y, "family": FAMILIES[family], "folds": folds} | options.get(
-        method, {}
-    )
+    data = {"xs": np.split(x, [p // 2], axis=1), "y": y, "family": FAMILIES[family], "folds": folds}
+    return method, data | options.get(method, {})
 
 
 def trial(rng):

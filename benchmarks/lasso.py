@@ -157,8 +157,8 @@ def row(case, cap):
     family, (n, p) = FAMILIES[name], case.x.shape
     folds = np.empty(n, dtype=int)
     folds[np.argsort(family.strata(case.y), kind="stable")] = np.arange(n) % 10
-    widths = [case.first_width, p - case.first_width]
-    fit = partial(fit_path, case.x, case.y, family, folds, widths=widths, rho=rho)
+    xs = np.split(case.x, [case.first_width], axis=1)
+    fit = partial(fit_path, xs, case.y, family, folds, rhos=[rho])
     warm(family)
     ours = least_time(fit)
     whole = least_time(partial(fit, whole_path=True)) if name == "gaussian" else None

@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from omigauge.errors import InputError, RunError
+from omigauge.study.limits import MAX_REPLICATES
 from omigauge.version import VERSION
 
 if TYPE_CHECKING:
@@ -117,7 +118,9 @@ def run(
     precision: Annotated[
         float | None, _named("WIDTH", "Add replicates until every gain's interval is narrower.")
     ] = None,
-    max_replicates: Annotated[int, Option(metavar="N", help="The cap for --precision.")] = 10_000,
+    max_replicates: Annotated[
+        int, Option(metavar="N", help="The cap for --precision.")
+    ] = MAX_REPLICATES,
     retry_failed: Retry = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Say what it would cost, and stop.")] = False,
 ) -> None:
@@ -125,7 +128,7 @@ def run(
     from omigauge.study.file import load
 
     # A bad study is refused before the numerical libraries load.
-    loaded = load(study, replicates=replicates)
+    loaded = load(study, replicates=replicates, strategies=strategies)
     from omigauge.api import run as api
 
     if dry_run:

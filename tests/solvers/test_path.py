@@ -9,7 +9,6 @@ from sklearn.model_selection import PredefinedSplit
 
 from omigauge.solvers import path
 from omigauge.solvers.families import BINOMIAL, COX, FAMILIES, GAUSSIAN, MULTINOMIAL
-from omigauge.solvers.path import fit_path
 
 every_family = pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
 # Least squares takes one route with more rows than columns, and another without.
@@ -42,6 +41,14 @@ def problem(n, p, family=GAUSSIAN, seed=0):
     return x, outcome(rng, x, family), np.arange(n) % 5
 
 
+def blocks(x, widths):
+    return np.split(x, np.cumsum(widths)[:-1], axis=1) if widths else [x]
+
+
+def fit_path(x, *arguments, widths=None, rho=0, **options):
+    return path.fit_path(blocks(x, widths), *arguments, **{"rhos": [rho]} | options)
+
+
 def violation(x, y, family, coef, intercept, penalty, *, l1_ratio=1, factor=1, widths=None, rho=0):
     """The largest failure of the optimality conditions, from the objective's definition."""
     eta = x @ coef + intercept
@@ -49,9 +56,9 @@ def violation(x, y, family, coef, intercept, penalty, *, l1_ratio=1, factor=1, w
     coef, factor = coef.reshape(x.shape[1], -1), np.reshape(factor, (-1, 1))
     x = x - x.mean(axis=0)
     slope = x.T @ residual / len(x) - penalty * (1 - l1_ratio) * factor * coef
-    blocks = np.split(np.arange(len(coef)), np.cumsum(widths)[:-1]) if widths else []
-    for a in blocks:
-        for b in blocks:
+    parts = np.split(np.arange(len(coef)), np.cumsum(widths)[:-1]) if widths else []
+    for a in parts:
+        for b in parts:
             slope[a] -= rho * x[:, a].T @ (x[:, a] @ coef[a] - x[:, b] @ coef[b]) / len(x)
     l1 = penalty * l1_ratio * factor
     excess = np.where(coef == 0, np.abs(slope) - l1, np.abs(slope - l1 * np.sign(coef)))
@@ -59,12 +66,11 @@ def violation(x, y, family, coef, intercept, penalty, *, l1_ratio=1, factor=1, w
 
 
 def assert_optimal_along_the_path(x, y, family, folds, l1_ratio=1.0, rho=0.0, **options):
-    task, centre = path.make_task(
-        x, y, family, folds, options.get("factor"), widths=options.get("widths")
-    )
-    shared = path.prepare(task)
-    grid = path.Path(task, shared.solver(path.ALL_ROWS, rho), l1_ratio)
-    solver = shared.solver(path.FOLDS, rho)
+    xs = blocks(x, options.get("widths"))
+    task, centre = path.make_task(xs, y, family, folds, options.get("factor"), agreeing=rho > 0)
+    solvers = path.Solvers(task)
+    grid = path.Path(task, solvers.of(path.ALL_ROWS, rho), l1_ratio)
+    solver = solvers.of(path.FOLDS, rho)
     solver.solve(grid.start)
     for step, penalty in enumerate(grid.penalties):
         assert solver.solve(grid.levels(np.array([penalty]), grid.precision)).converged
@@ -127,7 +133,7 @@ def test_every_fold_is_optimal_at_any_shape(n, p):
 
 @every_family
 @both_widths
-@pytest.mark.parametrize("rho", [0.5, 9.0])
+@pytest.mark.parametrize("rho", [0.5, 1.0, 9.0])
 def test_every_fold_is_optimal_with_three_cooperating_blocks_and_penalty_factors(family, p, rho):
     x, y, folds = problem(45, p, family)
     factor = np.resize([1, 0.5, 3], p)
@@ -233,6 +239,31 @@ def test_cooperative_learning_without_agreement_is_the_lasso(widths, rho):
     assert np.array_equal(fit.coef, lasso.coef)
 
 
+@both_widths
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5])
+def test_blocks_solved_apart_at_rho_1_give_the_limit_of_the_joint_fit(p, l1_ratio):
+    x, y, folds = problem(50, p)
+    options = {"widths": [5, p - 5], "l1_ratio": l1_ratio, "offset": x[:, 0], "penalty": 0.1}
+    options["weights"] = 1 + np.arange(50) % 3
+    apart, joint = (fit_path(x, y, GAUSSIAN, folds, rho=rho, **options) for rho in (1, 1 + 1e-12))
+    for name in ("coef", "intercept", "oof", "cv_loss"):
+        np.testing.assert_allclose(getattr(apart, name), getattr(joint, name), atol=1e-6)
+
+
+@every_family
+def test_of_several_rhos_the_fit_is_that_of_the_least_loss(family):
+    x, y, folds = problem(40, 70, family)
+    rhos = [4, 1, 0.25]
+    each = [fit_path(x, y, family, folds, widths=[30, 40], rho=rho) for rho in rhos]
+    best = min(each, key=lambda fit: fit.cv_loss)
+    fit = fit_path(x, y, family, folds, widths=[30, 40], rhos=rhos)
+    assert (fit.rho, fit.penalty) == (
+        rhos[[f.cv_loss for f in each].index(best.cv_loss)],
+        best.penalty,
+    )
+    assert np.array_equal(fit.coef, best.coef)
+
+
 def test_no_penalty_gives_least_squares_and_no_l1_gives_ridge():
     x, y, _ = problem(50, 12)
     for penalty in (0, 0.3):
@@ -328,7 +359,12 @@ def test_a_wide_fit_takes_under_three_times_the_memory_of_its_features():
 
 @pytest.mark.parametrize(
     "options",
-    [{"folds": None}, {"widths": [2, 2], "rho": 1}, {"penalty_factor": [1]}, {"weights": [1]}],
+    [
+        {"folds": None},
+        {"folds": None, "penalty": 1, "rhos": [0, 1]},
+        {"penalty_factor": [1]},
+        {"weights": [1]},
+    ],
 )
 def test_arguments_that_do_not_fit_the_data_are_refused(options):
     x, y, folds = problem(20, 5)

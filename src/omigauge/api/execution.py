@@ -60,7 +60,7 @@ class Execution:
         cells = list(enumerate(job.cells))[:: ceil(len(job.cells) / DRY_RUN_CELLS)]
         units = [Unit(0, i, cell.names) for i, cell in cells]
         with closing(Inline(job)) as executor:
-            job.warm()
+            _warm(executor, messenger)
             executor.submit([Unit(1, 0, job.cells[0].names)])  # imports are not part of the rate
             began = time.perf_counter()
             fits = len(executor.submit(units).result().rows)
@@ -89,6 +89,7 @@ class Execution:
                 messenger.say(_outlook(job, backlog, None if self.scheduler else workers))
                 if backlog:
                     executor = pool.executor(backlog)
+                    _warm(executor, messenger)
                     with messenger.progress(backlog.fits) as advance:
                         fill(job, folder, backlog, executor, advance)
                 folder.rows.merge()
@@ -131,6 +132,11 @@ class _Workers:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _warm(executor: Executor, messenger: Messenger) -> None:
+    with messenger.if_slow("Compiling the solver. This takes up to a minute, the first time only."):
+        executor.warm()
 
 
 @contextmanager

@@ -15,10 +15,9 @@ from omigauge.study.design import describe_study
 from omigauge.study.file import Study, StudyLike, load
 from omigauge.study.folder import Folder
 from omigauge.study.job import study_job
-from omigauge.study.limits import within_limit
+from omigauge.study.limits import MAX_REPLICATES, within_limit
 from omigauge.study.roster import mentioning
 
-MAX_REPLICATES = 10_000
 # A width from fewer replicates is too rough to stop on.
 FEWEST_FOR_PRECISION = 10
 

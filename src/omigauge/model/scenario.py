@@ -11,7 +11,7 @@ from scipy import sparse
 from omigauge.arrays import Floats
 from omigauge.identity import digest
 from omigauge.model.outcome import OutcomeModel
-from omigauge.model.settings import Batches, Block, Factor, Population
+from omigauge.model.settings import Batches, Block, Factor, Population, numbered
 from omigauge.model.streams import Name, generator
 
 # Shares that add to 1 may miss it by rounding.
@@ -76,7 +76,7 @@ class BlockModel:
 
     @property
     def features(self) -> list[str]:
-        return list(self.named) or [f"{self.name}_{j + 1}" for j in range(self.width)]
+        return list(self.named) or numbered(self.name, self.width)
 
     @cached_property
     def variance(self) -> Floats:

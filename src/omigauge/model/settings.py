@@ -109,3 +109,8 @@ class Population:
     factors: dict[str, Factor] = field(default_factory=dict)
     outcome: Outcome = Outcome()
     batches: Batches = Batches()
+
+
+def numbered(block: str, width: int) -> list[str]:
+    """The names of features that have none of their own."""
+    return [f"{block}_{j + 1}" for j in range(width)]

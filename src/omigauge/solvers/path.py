@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from omigauge.arrays import Floats, Ints
+from omigauge.solvers.active_set.apart import Apart, block_tasks
 from omigauge.solvers.active_set.columns import Columns
 from omigauge.solvers.active_set.gram import Moments
 from omigauge.solvers.active_set.task import Solver, Task
@@ -25,7 +27,7 @@ FOLDS, ALL_ROWS = slice(0, -1), slice(-1, None)
 
 
 def fit_path(
-    x: Floats,
+    xs: Sequence[Floats],
     y: Floats,
     family: Family,
     folds: Ints | None,
@@ -35,79 +37,78 @@ def fit_path(
     penalty_factor: Floats | None = None,
     weights: Floats | None = None,
     offset: Floats | None = None,
-    widths: Sequence[int] | None = None,
-    rho: float = 0.0,
+    rhos: Sequence[float] = (0.0,),
     whole_path: bool = False,
 ) -> Tuned:
     """Minimise, over an intercept and θ, at the given or the cross-validated penalty λ,
 
         loss(y, offset + intercept + Xθ)
         + λ Σ_j penalty_factor_j · (l1_ratio·|θ_j| + (1 − l1_ratio)·θ_j²/2)
-        + (rho/2n) Σ over pairs of blocks of ‖X_aθ_a − X_bθ_b‖²
+        + (ρ/2n) Σ over pairs of blocks of ‖X_aθ_a − X_bθ_b‖²
 
-    `x` is standardised, and `widths` splits its columns into consecutive blocks. `weights` are
-    scaled to mean 1 in each fit. Cross-validation scores the loss alone, so `cv_loss` compares
-    across `rho` and penalty factors; for Cox it is Verweij and van Houwelingen's. The path stops
-    once the loss has clearly passed its minimum, unless `whole_path`.
+    X is the standardised blocks side by side, and ρ the best of `rhos`. `weights` are scaled to
+    mean 1 in each fit. Cross-validation scores the loss alone, so `cv_loss` compares across ρ and
+    penalty factors; for Cox it is Verweij and van Houwelingen's. The path stops once the loss has
+    clearly passed its minimum, unless `whole_path`.
 
     Time grows with the cube of the number of non-zero coefficients, and memory with its square. For
     an `l1_ratio` at or near 0 on wide data, use ridge.
     """
-    if penalty is None and folds is None:
-        raise ValueError("choosing the penalty needs folds")
-    task, centre = make_task(
-        x, y, family, folds, penalty_factor, weights, offset, widths if rho else None
-    )
-    shared = prepare(task)
-    final = shared.solver(ALL_ROWS, rho)
-    path = Path(task, final, l1_ratio)
-    oof, cv_loss = None, np.nan
-    if folds is not None:
-        solver = shared.solver(FOLDS, rho)
+    if folds is None and (penalty is None or len(rhos) > 1):
+        raise ValueError("choosing the penalty or rho needs folds")
+    task, centre = make_task(xs, y, family, folds, penalty_factor, weights, offset, any(rhos))
+    solvers = Solvers(task)
+
+    def choose(rho: float) -> tuple[Choice, float, Path, Solver]:
+        final = solvers.of(ALL_ROWS, rho)
+        path = Path(task, final, l1_ratio)
+        if folds is None:
+            assert penalty is not None
+            return Choice(penalty, np.nan, None), rho, path, final
+        solver = solvers.of(FOLDS, rho)
         solver.solve(path.start)
         if penalty is None:
-            penalty, loss, oof = _search(solver, path, task, whole_path)
-        else:
-            stretch = solver.solve(path.approach(penalty))
-            loss, oof = stretch.loss[-1].sum(), stretch.oof[-1]
-        cv_loss = float(loss) / len(x)
-    assert penalty is not None
-    converged = final.solve(path.approach(penalty)).converged
+            return _search(solver, path, task, whole_path), rho, path, final
+        stretch = solver.solve(path.approach(penalty))
+        return Choice(penalty, stretch.loss[-1].sum(), stretch.oof[-1]), rho, path, final
+
+    (chosen, loss, oof), rho, path, final = min(map(choose, rhos), key=lambda each: each[0].loss)
+    converged = final.solve(path.approach(chosen)).converged
     coef, intercept = (each[0] for each in final.coefficients())
     if isinstance(family, Multinomial):
-        return Tuned(coef.copy(), intercept - intercept.mean(), penalty, oof, cv_loss, converged)
-    oof = None if oof is None else oof[:, 0] + centre
-    return Tuned(
-        coef[:, 0].copy(), np.asarray(intercept[0] + centre), penalty, oof, cv_loss, converged
-    )
+        intercept = intercept - intercept.mean()
+    else:
+        coef, intercept = coef[:, 0], np.asarray(intercept[0] + centre)
+        oof = None if oof is None else oof[:, 0] + centre
+    return Tuned(coef.copy(), intercept, chosen, oof, float(loss) / len(y), converged, rho)
 
 
 def warm(family: Family) -> None:
     """Compile the family's kernels, or load them from disk."""
     y = {"multinomial": np.eye(2), "cox": np.ones((2, 2))}.get(family.name, np.arange(2.0))
     for width in (1, 100):  # narrow and wide tables take different kernels
-        fit_path(np.tile([[-1.0], [1.0]], width), y, family, None, penalty=1.0)
+        fit_path([np.tile([[-1.0], [1.0]], width)], y, family, None, penalty=1.0)
     if isinstance(family, Cox):
         family.scores(y, np.zeros(2))  # concordance
 
 
 def make_task(
-    x: Floats,
+    xs: Sequence[Floats],
     y: Floats,
     family: Family,
     folds: Ints | None,
     penalty_factor: Floats | None = None,
     weights: Floats | None = None,
     offset: Floats | None = None,
-    widths: Sequence[int] | None = None,
+    agreeing: bool = False,
 ) -> tuple[Task, float]:
     """Fill in the defaults, with one array type each, so that each kernel compiles once.
 
     Also returns what was taken off a continuous outcome, so that a large mean costs no precision.
     """
-    x = np.ascontiguousarray(x, dtype=float).view()
-    x.flags.writeable = False
-    n, p = x.shape
+    blocks = tuple(np.asarray(x, dtype=float) for x in [x for x in xs if x.shape[1]] or xs[:1])
+    widths = tuple(x.shape[1] for x in blocks)
+    n, p = len(blocks[0]), sum(widths)
     y = np.asarray(y, dtype=float).reshape(len(y), -1)
     shift = np.zeros((n, y.shape[1] if isinstance(family, Multinomial) else 1))
     if offset is not None:
@@ -118,22 +119,38 @@ def make_task(
         y = y - centre
     weights = np.ones(n) if weights is None else np.asarray(weights, dtype=float) / np.mean(weights)
     folds = np.full(n, -1) if folds is None else np.array(folds, dtype=np.intp)
-    if not len(y) == len(weights) == len(folds) == n:
-        raise ValueError(f"the outcome, weights and folds must cover the {n} rows")
+    # The kernels check no bounds.
+    if any(len(rows) != n for rows in (y, weights, folds, *blocks)):
+        raise ValueError(f"the blocks, outcome, weights and folds must cover the {n} rows")
     training = weights * (folds != np.arange(folds.max() + 2)[:, None])
     factor = np.ones(p) if penalty_factor is None else np.array(penalty_factor, dtype=float)
-    blocks = (p,) if widths is None else tuple(int(width) for width in widths if width)
-    # The kernels check no bounds.
-    if factor.shape != (p,) or sum(blocks) != p:
-        raise ValueError(f"penalty factors and block widths must cover the {p} columns")
-    return Task(x, y, family, shift, weights, folds, training, factor, blocks or (0,)), centre
+    if factor.shape != (p,):
+        raise ValueError(f"penalty factors must cover the {p} columns")
+    widths = widths if agreeing else (p,)
+    return Task(blocks, y, family, shift, weights, folds, training, factor, widths), centre
 
 
-def prepare(task: Task) -> Moments | Columns:
-    """Gram matrices where they are the faster and fit in memory, and columns otherwise."""
-    n, p = task.x.shape
-    narrow = p <= max(n, 64) and len(task.training) * p**2 <= 2**25
-    return Moments(task) if isinstance(task.family, Gaussian) and narrow else Columns(task)
+class Solvers:
+    """Picks the solver that suits a task. Its solvers share what they prepare from the data."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._squares = task, isinstance(task.family, Gaussian)
+        n, p = len(task.y), len(task.factor)
+        # Gram matrices, where they are the faster and fit in memory.
+        self._narrow = self._squares and p <= max(n, 64) and len(task.training) * p**2 <= 2**25
+
+    def of(self, fits: slice, rho: float) -> Solver:
+        if rho == 1 and self._squares and not self._narrow and len(self._task.widths) > 1:
+            return Apart(self._task, fits, [block.of(fits, 0.0) for block in self._blocks])
+        return self._whole.solver(fits, rho)
+
+    @cached_property
+    def _whole(self) -> Moments | Columns:
+        return Moments(self._task) if self._narrow else Columns(self._task)
+
+    @cached_property
+    def _blocks(self) -> list["Solvers"]:
+        return [Solvers(task) for task in block_tasks(self._task)]
 
 
 class Path:
@@ -151,7 +168,7 @@ class Path:
         self.steepest = gradient.max(initial=0.0)
         if self.steepest > 10 * self.floor:
             self.largest = (gradient / task.factor[penalised]).max() / max(l1_ratio, 1e-3)
-            ratio = 0.01 if len(task.x) < len(task.factor) else 1e-4
+            ratio = 0.01 if len(task.y) < len(task.factor) else 1e-4
             self.penalties = self.largest * ratio ** (np.arange(PENALTIES) / (PENALTIES - 1))
         else:  # Nothing is left to explain, and every penalty gives the same fit.
             self.largest, self.penalties = scale, np.array([scale])
@@ -177,7 +194,7 @@ class Path:
 class Choice(NamedTuple):
     penalty: float
     loss: float
-    oof: Floats
+    oof: Floats | None
 
 
 def _search(solver: Solver, path: Path, task: Task, whole_path: bool) -> Choice:

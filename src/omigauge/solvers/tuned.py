@@ -15,3 +15,4 @@ class Tuned:
     oof: Floats | None  # out-of-fold linear predictors at that setting; None without folds
     cv_loss: float  # their loss, on the scale of `Family.loss`; NaN without folds
     converged: bool = True
+    rho: float = 0.0  # the weight on agreement between blocks

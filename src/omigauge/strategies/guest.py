@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from omigauge.arrays import Floats, Ints
+from omigauge.model.settings import numbered
 from omigauge.solvers.families import FAMILIES
 from omigauge.strategies import folder, plugin_code, scikit
 from omigauge.strategies.command import Exchange, run_command
@@ -131,4 +132,4 @@ def _writeable(values: Floats) -> Floats:
 
 @lru_cache(maxsize=64)
 def _numbered(block: str, width: int) -> pd.Index:
-    return pd.Index([f"{block}_{j + 1}" for j in range(width)])
+    return pd.Index(numbered(block, width))

@@ -100,16 +100,14 @@ class Cooperative:
         return Lasso(self.penalty, whole_path=self.whole_path)
 
     def fit(self, problem: Problem) -> Linear:
-        lasso = self.single()
-
-        def path(rho: float) -> Tuned:
-            if rho == 0 or len(problem.blocks) == 1:
-                return lasso.remembered_path(problem)
-            return lasso.path(problem, widths=problem.widths, rho=rho)
-
-        fits = {rho: path(rho) for rho in np.atleast_1d(self.rho).tolist()}
-        rho = min(fits, key=lambda rho: fits[rho].cv_loss)
-        return linear(problem, fits[rho], rho=rho)
+        lasso, rhos = self.single(), np.atleast_1d(self.rho).tolist()
+        if len(problem.blocks) == 1:
+            return linear(problem, lasso.remembered_path(problem), rho=rhos[0])
+        fits = [lasso.remembered_path(problem)] if 0 in rhos else []
+        if any(rhos):
+            fits.append(lasso.path(problem, rhos=[rho for rho in rhos if rho]))
+        best = min(fits, key=lambda fit: fit.cv_loss)
+        return linear(problem, best, rho=best.rho)
 
 
 @dataclass(frozen=True)

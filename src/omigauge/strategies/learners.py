@@ -76,7 +76,7 @@ class Lasso:
         from omigauge.solvers.path import fit_path
 
         return fit_path(
-            problem.concatenated(),
+            problem.xs,
             problem.y,
             problem.family,
             problem.folds,

@@ -23,6 +23,12 @@ from omigauge.errors import InputError
 from omigauge.identity import digest, digest_bytes
 
 MODULE_PREFIX = "omigauge_plugin_"
+# An option or a file with such a name is one that the plug-in writes.
+LOGS = {
+    stem + ending
+    for stem in ("log", "calls", "call_log", "counter", "trace", "record")
+    for ending in ("", "file", "_file", "_path")
+}
 _imported: list[str] = []
 
 
@@ -143,17 +149,20 @@ def _installed(package: str) -> tuple[str, ...]:
 
 
 def _named_files(value: Any, folder: Path) -> dict[str, bytes]:
-    """The files that arguments or options name, at any depth, also as in `--config=FILE`."""
-    if isinstance(value, dict | list):
-        parts = value.values() if isinstance(value, dict) else value
-        return {k: v for part in parts for k, v in _named_files(part, folder).items()}
+    """The files that arguments or options name, at any depth, also as in `--config=FILE`.
+
+    A log is left out: as an edit, it would keep the plug-in's runs from ever resuming.
+    """
+    if isinstance(value, dict):
+        value = [part for name, part in value.items() if name.lower() not in LOGS]
+    if isinstance(value, list):
+        return {k: v for part in value for k, v in _named_files(part, folder).items()}
     names = (value, value.partition("=")[2]) if isinstance(value, str) else ()
     return {name: (folder / name).read_bytes() for name in names if _is_input(Path(name), folder)}
 
 
 def _is_input(path: Path, folder: Path) -> bool:
-    """A log that the plug-in writes must not count as an edit, or its runs could never resume."""
-    log = path.suffix == ".log" or (path.is_absolute() and path.suffix in ("", ".txt", ".jsonl"))
+    log = path.suffix == ".log" or path.stem.lower() in LOGS
     # Unlike Path.is_file, this is false and not an error for text that cannot be a path.
     return not log and os.path.isfile(folder / path) and (folder / path).stat().st_size > 0  # noqa: PTH113
 

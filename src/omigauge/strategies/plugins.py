@@ -69,14 +69,14 @@ class Deferred:
     @cached_property
     def oof(self) -> Floats:
         def predict(fold: int, rest: Ints, held: Ints) -> Floats:
-            test = {name: block.values[held] for name, block in self.problem.blocks.items()}
+            test = {name: block.values()[held] for name, block in self.problem.blocks.items()}
             return self._call(rest, Subjects(test), fold)
 
         return out_of_fold(self.problem, predict)
 
     def _call(self, rows: Ints | slice, test: Subjects, label: int | str) -> Floats:
         problem, code = self.problem, self.plugin.code
-        train = {name: block.values[rows] for name, block in problem.blocks.items()}
+        train = {name: block.values()[rows] for name, block in problem.blocks.items()}
         features = {name: block.features for name, block in problem.blocks.items()}
         assert problem.folds is not None
         folds = np.unique(problem.folds[rows], return_inverse=True)[1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -45,7 +45,7 @@ class Block:
     """A block's training rows."""
 
     key: Hashable  # equal keys mean equal values
-    values: Floats  # NaN where missing
+    values: Callable[[], Floats]  # as they were given, NaN where missing. Few methods ask
     x: Floats  # imputed by the mean, centred, and scaled to variance 1 with divisor n
     scaling: Scaling
     present: Mask  # the subjects who have the block
@@ -67,7 +67,8 @@ class Block:
         inverse_sd = np.divide(1, sd, out=np.zeros_like(sd), where=varies)
         x *= inverse_sd
         x.flags.writeable = False
-        return cls(key, values, x, Scaling(mean, inverse_sd), present, features)
+        given = partial(np.asarray, values)  # unlike a lambda, it pickles with a fitted estimator
+        return cls(key, given, x, Scaling(mean, inverse_sd), present, features)
 
     @property
     def width(self) -> int:
@@ -212,7 +213,7 @@ class Problem:
     def among(self, rows: Mask, label: Hashable) -> "Problem":
         """The problem on some of its subjects, imputed and scaled on those."""
         blocks = {
-            name: Block.of((block.key, label), block.values[rows], block.features)
+            name: Block.of((block.key, label), block.values()[rows], block.features)
             for name, block in self.blocks.items()
         }
         folds = None if self.folds is None else np.unique(self.folds[rows], return_inverse=True)[1]

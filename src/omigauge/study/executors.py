@@ -34,6 +34,9 @@ class Executor(Protocol):
     def capacity(self) -> int:
         """How many tasks to keep in flight."""
 
+    def warm(self) -> None:
+        """Have the kernels compiled, where workers can share that work."""
+
     def submit(self, units: Sequence[Unit]) -> Any:
         """Gives a future, with `add_done_callback`."""
 
@@ -56,6 +59,9 @@ class Inline:
     def __init__(self, job: Job) -> None:
         self._job, self._limits = job, one_blas_thread()
 
+    def warm(self) -> None:
+        self._job.warm()
+
     def submit(self, units: Sequence[Unit]) -> Future[Output]:
         future: Future[Output] = Future()
         future.set_result(self._job.perform(units))
@@ -73,6 +79,10 @@ _jobs: dict[str, Job] = {}  # in a worker, by run
 
 def _perform(run: str, units: Sequence[Unit]) -> Output:
     return _jobs[run].perform(units)
+
+
+def _warm(run: str) -> None:
+    _jobs[run].warm()
 
 
 def _start_local(packed: parcel.Parcel, scratch: Path, parent: int) -> None:
@@ -100,10 +110,10 @@ class Local:
             # Real data are mapped by every worker, not copied to each.
             with (self._scratch / "job").open("wb") as file:
                 self._packed = parcel.pack(job, file)
-            self._start(meanwhile=job.warm)
+            self._start()
             failure.pop_all()
 
-    def _start(self, meanwhile: Any = None) -> None:
+    def _start(self) -> None:
         from joblib.externals.loky import ProcessPoolExecutor
 
         arguments = self._packed, self._scratch, os.getpid()
@@ -115,10 +125,12 @@ class Local:
         )
         with interrupts_held():
             started = self._pool.submit(_perform, "", [])
-        if meanwhile:
-            meanwhile()
         # If no worker can start, that must not be blamed on the fits.
         started.result()
+
+    def warm(self) -> None:
+        with suppress(BrokenExecutor):  # the next task starts new workers
+            self._pool.submit(_warm, "").result()
 
     def submit(self, units: Sequence[Unit]) -> Any:
         try:
@@ -206,6 +218,9 @@ class Cluster:
             return 2 * max(1, int(sum(self._client.nthreads().values())))
         except (OSError, AttributeError) as error:  # a client that has closed has no scheduler
             raise RunError(LOST_SCHEDULER) from error
+
+    def warm(self) -> None:
+        """Each worker compiles for itself, since they need share no disk."""
 
     def submit(self, units: Sequence[Unit]) -> Any:
         task = partial(_perform_checked, self._run, NUMERICAL_VERSION, units)

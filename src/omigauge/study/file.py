@@ -80,9 +80,9 @@ def built_in_names() -> list[str]:
 
 def load(study: StudyLike, *, folder: Path | None = None, **changes: Any) -> Study:
     """From a file, a built-in's name or a dict. `changes` replace top-level keys, unless None."""
-    changes = {key: value for key, value in changes.items() if value is not None}
+    changes = _plain({key: value for key, value in changes.items() if value is not None})
     if isinstance(study, Study):
-        if not changes:
+        if changes.items() <= study.document.items():
             return study
         name, origin, base, document = study.name, study.origin, study.folder, study.document
     elif isinstance(study, Mapping):
@@ -91,7 +91,7 @@ def load(study: StudyLike, *, folder: Path | None = None, **changes: Any) -> Stu
         path = _locate(os.fspath(study))
         name, origin, base, document = path.stem, os.fspath(study), path.parent, read_document(path)
     with naming(origin):
-        document = copy.deepcopy(document) | _plain(changes)
+        document = copy.deepcopy(document) | changes
         base = (folder or base).resolve()
         return Study(name, base, document, *_expand(document, base), origin)
 

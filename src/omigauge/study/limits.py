@@ -18,6 +18,7 @@ REMEDIES = {
     "replicates": "lower `replicates`",
     "fits": "use fewer cells, strategies or replicates",
 }
+MAX_REPLICATES = 10_000  # where --precision stops, unless it is told otherwise
 
 
 def within_limit(what: str, count: int) -> None:

@@ -1,7 +1,7 @@
 """The source of real data: repeated cross-validation, with noise added to one block if asked."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -138,17 +138,24 @@ class Real:
             key = name, cohort.keys[name], noise, *where
             return memory.recall(key, lambda: make(key, name, noise))
 
-        def make(key: tuple[object, ...], name: str, noise: float) -> _Part:
+        def rows(name: str, noise: float) -> tuple[Floats, Floats]:
             seen, unseen = cohort.values[name][train], cohort.values[name][test]
             if noise:
-                inverse_sd = Block.of(key, seen).scaling.inverse_sd
+                inverse_sd = Block.of(None, seen).scaling.inverse_sd
                 sd = np.sqrt(noise) / np.where(inverse_sd > 0, inverse_sd, np.inf)
                 draws = generator(cohort.seed, "stress", name, replicate)
                 seen += sd * draws.standard_normal(seen.shape)
                 unseen += sd * draws.standard_normal(unseen.shape)
+            return seen, unseen
+
+        def make(key: tuple[object, ...], name: str, noise: float) -> _Part:
+            seen, unseen = rows(name, noise)
             # One wild value in a held-out row would otherwise swamp a split's score.
-            low, high = np.fmin.reduce(seen), np.fmax.reduce(seen)
-            return _Part(Block.of(key, seen, cohort.features[name]), np.clip(unseen, low, high))
+            np.clip(unseen, np.fmin.reduce(seen), np.fmax.reduce(seen), out=unseen)
+            block = Block.of(key, seen, cohort.features[name])
+            if not noise:  # Taking the rows again is quick, and keeping them would double the size.
+                block = replace(block, values=lambda: cohort.values[name][train])
+            return _Part(block, unseen)
 
         parts = {name: part(name) for name in self.blocks}
 

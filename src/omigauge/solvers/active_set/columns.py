@@ -4,6 +4,7 @@ At each penalty, every fit is solved on its shortlist, and then all are screened
 whose shortlist missed a feature go round again.
 """
 
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class Columns:
         self.task = task
         self.link = likelihood.link_of(task.family, task.y)
         self.design = loss.design_of(task)
-        self.panels = panels_of(task.x, task.widths)
+        self.panels = panels_of(task.xs, len(task.widths) > 1)
         self.factor = np.tile(np.append(task.factor, 0.0), task.offset.shape[1])
 
     def solver(self, fits: slice, rho: float) -> "ColumnSolver":
@@ -59,7 +60,7 @@ class ColumnSolver:
         task = columns.task
         self.columns, self.rho = columns, float(rho)
         weights = task.training[fits]
-        (count, n), p, classes = weights.shape, task.x.shape[1], task.offset.shape[1]
+        (count, n), p, classes = weights.shape, len(task.factor), task.offset.shape[1]
         blocks, coordinates = len(task.widths), len(columns.factor)
         self.sets = newton.empty(count, coordinates)
         self.fits = Fits(
@@ -94,9 +95,8 @@ class ColumnSolver:
 
     def gradient(self) -> Floats:
         task = self.columns.task
-        residuals = self.fits.residual[-1].reshape(len(task.widths), -1, len(task.x))
-        blocks = np.split(task.x, np.cumsum(task.widths[:-1], dtype=int), axis=1)
-        products = [residual @ block for residual, block in zip(residuals, blocks, strict=True)]
+        residuals = self.fits.residual[-1].reshape(len(task.widths), -1, len(task.y))
+        products = [residual @ x for residual, x in zip(cycle(residuals), task.xs)]
         return np.asarray(np.hstack(products).T * self.fits.scale[-1])
 
 

@@ -15,7 +15,8 @@ class Moments:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        x, target = task.x, (task.y - task.offset)[:, 0]
+        x = task.xs[0] if len(task.xs) == 1 else np.hstack(task.xs)
+        target = (task.y - task.offset)[:, 0]
         totals = task.training.sum(axis=1)
         shares = task.training / totals[:, None]
         self.x_mean, self.y_mean = shares @ x, shares @ target
@@ -60,15 +61,14 @@ class GramSolver:
         while (status := _descend(self.sets, *arguments)) == newton.CRAMPED:
             self.sets = newton.enlarged(self.sets)
 
-        oof = np.zeros((len(task.x), len(levels)))
+        oof = np.zeros((len(task.y), len(levels)))
         intercepts = self._intercepts(path)
         for k, (rows, part) in enumerate(
             zip(moments.rows[self.fits], moments.parts[self.fits], strict=True)
         ):
             oof[rows] = part @ path[k].T + intercepts[k]
         oof += task.offset
-        loss = (task.weights - task.training[self.fits]) @ (task.y - oof) ** 2 / 2
-        return Stretch(loss.T, oof.T[:, :, None], status == newton.CONVERGED)
+        return Stretch.of_squares(task, self.fits, oof.T[:, :, None], status == newton.CONVERGED)
 
     def coefficients(self) -> tuple[Floats, Floats]:
         return self.sets.coef[:, :, None], self._intercepts(self.sets.coef[:, None])

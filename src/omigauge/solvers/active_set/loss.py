@@ -12,7 +12,7 @@ from omigauge.arrays import Floats, Ints
 from omigauge.solvers.active_set import likelihood
 from omigauge.solvers.active_set.likelihood import Link
 from omigauge.solvers.active_set.newton import BATCH
-from omigauge.solvers.active_set.simd import aligned
+from omigauge.solvers.active_set.simd import aligned, peek
 from omigauge.solvers.active_set.task import Task
 from omigauge.solvers.active_set.vectors import add, add4, clear, copy, dot, dot4
 from omigauge.solvers.compiled import inlined, subroutine
@@ -22,7 +22,9 @@ from omigauge.solvers.families import Cox
 class Design(NamedTuple):
     """The data, and the scratch space that the fits take turns to use."""
 
-    x: Floats  # (n, p)
+    # Numba would compile again for each number of blocks, so columns are found by address.
+    origin: Ints  # (p,): of each column's first value
+    pitch: Ints  # (p,): the bytes from one of its values to the next
     y: Floats  # (columns, n)
     offset: Floats  # (classes, n)
     channel: Ints  # (coordinates,)
@@ -36,7 +38,7 @@ class Design(NamedTuple):
 
 
 def design_of(task: Task) -> Design:
-    (n, p), classes = task.x.shape, task.offset.shape[1]
+    (n, classes), p, xs = task.offset.shape, len(task.factor), task.xs
     channels = classes * len(task.widths)
     block = np.repeat([*range(len(task.widths)), 0], [*task.widths, 1])
     store, slot = aligned((p + 1, n)), np.full(classes * (p + 1) + 1, -1)
@@ -45,7 +47,8 @@ def design_of(task: Task) -> Design:
     work = aligned((BATCH, channels, n))
     work[:] = 0
     return Design(
-        x=task.x,
+        origin=np.concatenate([x.ctypes.data + x.strides[1] * np.arange(x.shape[1]) for x in xs]),
+        pitch=np.repeat([x.strides[0] for x in xs], [x.shape[1] for x in xs]),
         y=np.array(task.y.T, order="C"),
         offset=np.array(task.offset.T, order="C"),
         channel=(block * classes + np.arange(classes)[:, None]).ravel(),
@@ -65,8 +68,9 @@ def fetch(d: Design, coordinates: Ints) -> None:
     for i in range(len(coordinates)):
         if d.slot[coordinates[i]] < 0:
             feature = coordinates[i] % width
-            for row in range(len(d.x)):
-                d.store[d.slot[-1], row] = d.x[row, feature]
+            column, origin, pitch = d.store[d.slot[-1]], d.origin[feature], d.pitch[feature]
+            for row in range(len(column)):
+                column[row] = peek(origin + row * pitch)
             for j in range(feature, len(d.channel), width):
                 d.slot[j] = d.slot[-1]
             d.slot[-1] += 1
@@ -157,7 +161,7 @@ def _predict(d: Design, members: Ints, coef: Floats, parts: Floats) -> None:
         if queue[0] == 4:
             a, b, c, e = queue[1], queue[2], queue[3], queue[4]
             four = (d.store[d.slot[a]], d.store[d.slot[b]], d.store[d.slot[c]], d.store[d.slot[e]])
-            add4(parts[channel], (coef[a], coef[b], coef[c], coef[e]), four, 0, len(d.x))
+            add4(parts[channel], (coef[a], coef[b], coef[c], coef[e]), four, 0, len(four[0]))
             queue[0] = 0
     for channel in range(len(parts)):
         for i in range(d.waiting[channel, 0]):

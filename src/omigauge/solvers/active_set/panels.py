@@ -3,6 +3,7 @@
 This product is too thin for BLAS, which would spend most of its time repacking the features.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,25 +21,25 @@ class Panels(NamedTuple):
 
     values: Floats  # (panels, n, PANEL)
     first: Ints  # (panels,): the first feature
-    block: Ints  # (panels,)
+    block: Ints  # (panels,): whose residual it takes
 
 
-def panels_of(x: Floats, widths: tuple[int, ...]) -> Panels:
-    counts = [-(-width // PANEL) for width in widths]
-    values = aligned((sum(counts), len(x), PANEL), np.float32)
+def panels_of(xs: Sequence[Floats], agreeing: bool) -> Panels:
+    """Blocks that are `agreeing` have a residual each, and others share one."""
+    n, counts = len(xs[0]), [-(-x.shape[1] // PANEL) for x in xs]
+    values = aligned((sum(counts), n, PANEL), np.float32)
     first = np.empty(len(values), dtype=np.intp)
     panel = start = 0
-    for width, count in zip(widths, counts, strict=True):
-        full, rest = divmod(width, PANEL)
-        stop = start + width
-        whole = x[:, start : stop - rest].reshape(len(x), full, PANEL)
+    for x, count in zip(xs, counts, strict=True):
+        full, rest = divmod(x.shape[1], PANEL)
+        whole = x[:, : full * PANEL].reshape(n, full, PANEL)
         values[panel : panel + full] = whole.transpose(1, 0, 2)
         if rest:
             values[panel + full] = 0
-            values[panel + full, :, :rest] = x[:, stop - rest : stop]
-        first[panel : panel + count] = range(start, stop, PANEL)
-        panel, start = panel + count, stop
-    return Panels(values, first, np.repeat(np.arange(len(widths)), counts))
+            values[panel + full, :, :rest] = x[:, -rest:]
+        first[panel : panel + count] = range(start, start + x.shape[1], PANEL)
+        panel, start = panel + count, start + x.shape[1]
+    return Panels(values, first, np.repeat(agreeing * np.arange(len(xs)), counts))
 
 
 @subroutine

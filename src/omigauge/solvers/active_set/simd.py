@@ -102,4 +102,14 @@ def _total(_: Any, a: Any, b: Any) -> Any:
     return a.dtype(a, a), emit
 
 
+def _peek(_: Any, address: Any) -> Any:
+    """The double at an address."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], ir.DoubleType().as_pointer()), align=1)
+
+    return types.float64(types.intp), emit
+
+
 load, store, spread, fused, total = map(_intrinsic, (_load, _store, _spread, _fused, _total))
+peek = _intrinsic(_peek)

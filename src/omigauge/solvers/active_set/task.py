@@ -11,7 +11,7 @@ from omigauge.solvers.families import Family
 class Task:
     """The data of one call. Fit k leaves out fold k, and one last fit leaves out nothing."""
 
-    x: Floats  # (n, p)
+    xs: tuple[Floats, ...]  # blocks of n rows and p columns in all, which are never joined
     y: Floats  # (n, columns)
     family: Family
     offset: Floats  # (n, classes); every family but the multinomial has one class
@@ -19,7 +19,7 @@ class Task:
     folds: Ints  # (n,); -1 for a row that is never left out
     training: Floats  # (folds + 1, n): the weights of each fit, 0 in the rows that it leaves out
     factor: Floats  # (p,) penalty factors
-    widths: tuple[int, ...]  # of the blocks that should agree
+    widths: tuple[int, ...]  # of the blocks, if they should agree; otherwise (p,)
 
 
 class Stretch(NamedTuple):
@@ -28,6 +28,12 @@ class Stretch(NamedTuple):
     loss: Floats  # (penalties, fits), summed over the rows that each fit leaves out
     oof: Floats  # (penalties, n, classes)
     converged: bool  # at the last penalty, in every fit
+
+    @classmethod
+    def of_squares(cls, task: Task, fits: slice, oof: Floats, converged: bool) -> "Stretch":
+        """For least squares, where the loss follows from the predictions."""
+        left_out = task.weights - task.training[fits]
+        return cls((task.y - oof)[:, :, 0] ** 2 @ left_out.T / 2, oof, converged)
 
 
 class Solver(Protocol):
