@@ -2,15 +2,17 @@
 
 Run `python benchmarks/reading.py`. Each call runs in a fresh process, which gives its peak memory.
 "read" parses the file. "load" also matches the samples, looks for copies of the outcome and
-prepares the block.
+prepares the block. A second table gives the best of five reads of smaller files.
 """
 
 import argparse
+import csv
 import multiprocessing
 import resource
 import sys
 import tempfile
 import time
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -67,6 +69,22 @@ def measure(call, path, limit):
             return None
 
 
+def smaller_files(folder):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(20_000, 100)).round(4), columns=SAMPLES[:100])
+    frame = frame.add_prefix("g", axis=0)
+    frame[:1000].to_csv(folder / "small.csv.gz")
+    gaps = frame.mask(rng.random(frame.shape) < 0.05)
+    gaps.to_csv(folder / "quoted.csv", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
+    print("\n| file | seconds | ÷ fastest pandas |\n| --- | --- | --- |")
+    for name in ("small.csv.gz", "quoted.csv"):
+        ours, *theirs = (
+            min(timeit.repeat(partial(call, folder / name), number=1, repeat=5))
+            for call in (read, *PANDAS.values())
+        )
+        print(f"| {name} | {ours:.3f} | {ours / min(theirs):.2f} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--features", type=int, default=60_000)
@@ -85,6 +103,7 @@ def main():
                 if result:
                     cells = f"{result[0]:.2f} | {result[0] / fastest:.2f} | {result[1]:.0f}"
                 print(f"| {way} | {name} | {cells} |", flush=True)
+        smaller_files(Path(folder))
 
 
 if __name__ == "__main__":

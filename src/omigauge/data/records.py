@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import TextIO
 
 from omigauge.errors import InputError
@@ -40,7 +40,7 @@ def split_records(head: str, file: TextIO, separator: str, source: str) -> Itera
     while text:
         if separator != " " and _quotes_protect_nothing(text, separator):
             lines = _tabbed(text, separator).removesuffix("\n").split("\n")
-            yield from ((next(numbers), line) for line in lines)
+            yield from zip(islice(numbers, len(lines)), lines, strict=True)
         else:
             chunk = io.StringIO(text)
             for line in chunk:

@@ -22,7 +22,9 @@ SYNONYMS = [
 
 def tidy(text: str) -> str:
     """Text without the differences that nobody sees: stray spaces and Unicode forms."""
-    return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).split())
+    if not (text.isascii() and text.isprintable()):  # most names need neither slow step
+        text = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return " ".join(text.split())
 
 
 def cell_text(value: object) -> str:
