@@ -89,3 +89,13 @@ def test_a_fit_that_blows_up_is_written_and_leaves_the_scale_alone(made):
 def test_long_names_stay_distinct_when_shortened():
     names = [f"{'x' * 20}_{a}_{'y' * 20}_{b}_{'z' * 20}" for a in "ab" for b in "cd"]
     assert len(set(short_forms(names).values())) == 4
+
+
+def test_an_interval_that_leaves_the_scale_is_not_drawn_as_a_short_one(made):
+    result = made("no grid")
+    verdicts = result.verdicts.copy()
+    verdicts.loc[0, ["gain", "low", "high"]] = -0.2, -2.1, 1.7
+    sheet = figures.gain.sheet(
+        Results(result.about, result.results.tables | {"verdicts": verdicts})
+    )
+    assert "−2" in texts(sheet)

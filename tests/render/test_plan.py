@@ -35,8 +35,8 @@ def test_a_chance_below_80_percent_is_not_rounded_up_to_it(changed):
 
 
 def test_a_gain_that_outlasts_every_noise_tried_has_only_a_lower_bound(changed):
-    assert "is over 9." in said(changed(plan={"noise_limit": 9.0}, tolerance={"gain": 0.1}))
-    assert "is 9." in said(changed(plan={"noise_limit": 9.0}, tolerance={"gain": 0.0}))
+    assert "noise of over 9." in said(changed(plan={"noise_limit": 9.0}, tolerance={"gain": 0.1}))
+    assert "noise of 9." in said(changed(plan={"noise_limit": 9.0}, tolerance={"gain": 0.0}))
 
 
 def test_an_oracle_that_is_only_the_best_linear_one_is_marked(changed):
@@ -58,3 +58,18 @@ def test_a_figure_counts_failed_fits(changed):
 def test_the_page_has_no_markdown(changed, reported):
     assert "`" not in (reported("plan") / "report.html").read_text(encoding="utf-8")
     assert "`" not in said(changed(plan={"misfit": True}))
+
+
+def test_a_chance_that_falls_again_is_not_said_to_have_reached_80_percent(changed):
+    text = said(changed(plan={"chance": 0.5, "powered_n": 30}))
+    assert "is 50%; it is put at 80% or more for 30 samples, so both are rough" in text
+
+
+def test_a_learner_with_a_long_name_keeps_its_learning_curves(made):
+    results = made("plan").results
+    tables = {
+        name: table.replace("ridge", "r" * 30, regex=True) for name, table in results.tables.items()
+    }
+    sheet = FIGURES[1].sheet(Results(results.about, tables))
+    assert "Names are shortened" in sheet.caption
+    assert len(sheet.shapes) == len(FIGURES[1].sheet(results).shapes)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,7 +14,9 @@ from omigauge.render.wording import listed, shortened
 from omigauge.validation import NAME
 
 LONGEST, SHORT = 24, 16
-NAME_COLUMNS = "strategy block blocks baseline rides_on method added added_to"
+NAME_COLUMNS = (
+    "strategy block blocks baseline rides_on method added added_to fitted_by matched_with"
+)
 
 _known: WeakKeyDictionary[Results, tuple[Results, dict[str, str]] | None] = WeakKeyDictionary()
 
@@ -52,9 +54,12 @@ def _common_start(a: str, b: str) -> str:
 
 
 def _names(results: Results) -> list[str]:
-    study, strategies = results.about.study, results.tables.get("strategies", {"strategy": ()})
+    study, tables = results.about.study, results.tables
+    fits = [
+        tables[name]["strategy"].unique() for name in ("strategies", "curves") if name in tables
+    ]
     written = [*results.about.grid, *study.get("blocks", ()), *study.get("factors", ())]
-    return written + NAME.findall(" ".join(strategies["strategy"]))
+    return written + NAME.findall(" ".join(chain(*fits)))
 
 
 def _renamed(results: Results, short: Mapping[str, str]) -> Results:

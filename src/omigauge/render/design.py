@@ -111,7 +111,10 @@ def complications(view: View) -> list[str]:
         for name, block in list(named(view, "blocks").items())[:MOST]
     }
     batches = view.about.study.get("batches", {})
-    found["Batches had"] = [f"{key} = {level(value)}" for key, value in batches.items()]
+    found["Batches had"] = [
+        f"{key} set by the axis {value}" if value in view.about.grid else f"{key} = {level(value)}"
+        for key, value in batches.items()
+    ]
     tailed = {**named(view, "factors"), "the outcome's noise": outcome(view)}
     found["Student-t tails (degrees of freedom) were given to"] = [
         f"{name} ({level(own['df'])})" for name, own in tailed.items() if "df" in own

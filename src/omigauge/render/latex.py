@@ -41,7 +41,10 @@ def latex(results: Results, name: str) -> str:
         "p{7cm}" if wrap else "r" if pd.api.types.is_numeric_dtype(table[c]) else "l"
         for c, wrap in zip(kept, wraps, strict=True)
     )
-    long = sum(1 + max(map(len, row)) // LONGEST_LINE for row in rows) > PAGE_ROWS
+    body = [*map(_line, rows)]
+    # Counted in commands, wrapped text is overrated; a table too tall for its page loses rows.
+    lines = sum(1 + any(wraps) * len(line) // LONGEST_LINE for line in body)
+    long = lines > PAGE_ROWS
     environment = "longtable" if long else "tabular"
     return "\n".join(
         [
@@ -50,7 +53,7 @@ def latex(results: Results, name: str) -> str:
             r"\toprule",
             _line([str(column) for column in kept]),
             r"\midrule" + r"\endhead" * long,
-            *map(_line, rows),
+            *body,
             r"\bottomrule",
             rf"\end{{{environment}}}",
         ]

@@ -12,10 +12,11 @@ from omigauge.render.document import Caution, Kind, Note, Section, Table
 from omigauge.render.health import checks_and_failures, health
 from omigauge.render.plan_figures import FIGURES, bounds, plan_view
 from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced
-from omigauge.render.wording import MISSING, count, general, interval, listed, paragraph
+from omigauge.render.wording import MISSING, count, general, interval, listed, paragraph, share
 
 TERMINAL_ROWS, PAGE_ROWS = 48, 300
 MOST_BLOCKS = 4
+POWER = 0.8  # the chance at `powered_n`
 Columns = dict[str, Callable[[Row], str]]  # each header, and how a row gives its text
 
 
@@ -116,21 +117,24 @@ def _details(view: View, row: Row) -> str:
         if curve[-1]["gain"] <= view.about.margin:
             sentences.append(f"By {row['largest_n']:,} samples it is no longer above the margin.")
         if pd.notna(row["chance"]):
-            power = (
-                f"it stays under 80% up to {row['largest_n']:,} samples"
-                if pd.isna(row["powered_n"])
-                else f"it reaches 80% by {row['powered_n']:,} samples"
-            )
             sentences.append(
                 f"The chance that one study of {row['planned_n']:,} samples shows the gain is "
-                f"{_chance(row)}; {power}."
+                f"{_chance(row)}; {_power(row)}."
             )
     if pd.notna(row["noise_limit"]):
         sentences.append(
-            f"The gain at {row['planned_n']:,} samples falls to the margin when the block's noise, "
-            f"now {general(row['noise_now'])}, is {_noise_limit(row)}."
+            f"The block's noise is {general(row['noise_now'])}; the gain at {row['planned_n']:,} "
+            f"samples falls to the margin at a noise of {_noise_limit(row)}."
         )
     return paragraph(*sentences)
+
+
+def _power(row: Row) -> str:
+    if pd.isna(row["powered_n"]):
+        return f"it stays under 80% up to {row['largest_n']:,} samples"
+    if row["powered_n"] < row["planned_n"] and row["chance"] < POWER:
+        return f"it is put at 80% or more for {row['powered_n']:,} samples, so both are rough"
+    return f"it reaches 80% by {row['powered_n']:,} samples"
 
 
 def _noise_limit(row: Row) -> str:
@@ -139,24 +143,25 @@ def _noise_limit(row: Row) -> str:
 
 def _across_cells(view: View, best: list[Row]) -> str:
     cells = count(len(best), "cell")
-    if not (paying := sorted((row for row in best if row["pays"]), key=_rank)):
+    paying = sorted((row for row in best if row["pays"]), key=lambda row: row["break_even"])
+    if not paying:
         return f"{_adding(best[0])} is not shown to pay in any of the {cells}, at the sizes tried."
     soonest, latest = paying[0], paying[-1]
-    opening = f"{_adding(soonest)} pays in {len(paying):,} of {cells}"
+    opening = f"{_adding(soonest)} pays in {share(len(paying), len(best), 'cell')}"
     if len(paying) > 1 and len({_from(row) for row in paying}) == 1:
         return f"{opening}, {_from(soonest)}."
     first, last = (f"{view.at(row[CELL])} ({_from(row)})" for row in (soonest, latest))
     return f"{opening}:{first}." if soonest is latest else f"{opening}: first{first}, last{last}."
 
 
-def _percent(share: float) -> str:
+def _percent(chance: float) -> str:
     """To the nearest 5: the chance is an approximation."""
-    if pd.isna(share):
+    if pd.isna(chance):
         return MISSING
-    if not 0.05 <= share <= 0.95:
-        return "under 5%" if share < 0.05 else "over 95%"
+    if not 0.05 <= chance <= 0.95:
+        return "under 5%" if chance < 0.05 else "over 95%"
     # The same sentence says where the chance reaches 80%, so it must not be rounded up to that.
-    return "nearly 80%" if 0.775 <= share < 0.8 else f"{5 * round(20 * share)}%"
+    return "nearly 80%" if POWER - 0.025 <= chance < POWER else f"{5 * round(20 * chance)}%"
 
 
 def _chance(row: Row) -> str:
@@ -195,7 +200,8 @@ def plan_table(view: View, most: int) -> Table:
     note = paragraph(
         "Perhaps: the expected gain passes the margin, but the block is not shown to pay."
         * bool(view.tables["plan"]["answer"].str.startswith("perhaps").any()),
-        "A dash: not at the sizes tried." * bool(view.tables["plan"]["powered_n"].isna().any()),
+        "A dash: not shown at the sizes tried."
+        * bool(view.tables["plan"]["powered_n"].isna().any()),
     )
     return _table(view, "plan", "The sample size from which a block pays", most, columns, note)
 
@@ -220,7 +226,7 @@ def _noise_table(view: View) -> Table:
         "oracle's limit": lambda row: general(row["oracle_noise_limit"], 2),
     }
     caption = "The added block's noise at which its gain falls to the margin"
-    note = "A dash: there is no gain to lose." * bool(
+    note = "A dash: no gain is shown at that size." * bool(
         view.tables["plan"]["noise_limit"].isna().any()
     )
     return _table(view, "plan", caption, PAGE_ROWS, columns, note)

@@ -51,8 +51,8 @@ def _panels(
     charts.legend(sheet, styles)
 
     def dot(at: int, row: Row) -> Dot:
-        remark = f"{row[series]}: {failures(row)}" * bool(row["failed"])
-        return Dot(at, row[value], *bounds(row), remark=remark)
+        whose = f"{row['strategy']}: " * (series == "strategy" and bool(row["failed"]))
+        return Dot(at, row[value], *bounds(row), remark=whose + failures(row))
 
     panels = []
     for rows in shown:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from string import ascii_letters
 
 from omigauge.render.wording import printable
 
@@ -50,10 +51,8 @@ def escaped(text: str) -> str:
 def _spelt(character: str) -> str:
     if character in SPELLINGS or character.isascii():
         return SPELLINGS.get(character, character)
-    letter, *marks = list(unicodedata.normalize("NFD", character))
-    if not (letter.isascii() and letter.isalpha() and set(marks) <= ACCENTS.keys()):
-        # pdfLaTeX stops at a character that its fonts lack. Its number at least keeps names apart.
-        return rf"\texttt{{<U+{ord(character):04X}>}}"
-    for mark in marks:
-        letter = rf"\{ACCENTS[mark]}{{{letter}}}"
-    return letter
+    parts = unicodedata.normalize("NFD", character)
+    if (letter := parts[0]) in ascii_letters and parts[1:] in ACCENTS:
+        return rf"\{ACCENTS[parts[1:]]}{{{letter}}}"
+    # pdfLaTeX stops at a character that its fonts lack. Its number at least keeps names apart.
+    return rf"\texttt{{<U+{ord(character):04X}>}}"

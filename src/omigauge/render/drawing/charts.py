@@ -250,7 +250,9 @@ def _scale(panels: Sequence[Panel], held: Sequence[float], reach: float) -> Scal
     values = [end for panel in panels for *_, end in _stacked(panel)]
     for dot in (dot for panel in panels for series in panel.series for dot in series.dots):
         if abs(dot.value) <= reach:
-            values += [dot.value, dot.low, dot.high, dot.value - dot.spread, dot.value + dot.spread]
+            ends = dot.low, dot.high, dot.value - dot.spread, dot.value + dot.spread
+            # Cut off any sooner, a long interval would pass for a short one.
+            values += [dot.value, *(min(max(end, -reach), reach) for end in ends if isfinite(end))]
     return Scale.over([*held, *(value for value in values if abs(value) <= reach)])
 
 
