@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -211,8 +212,13 @@ def replay(
 ) -> None:
     """Repeat one fit in the foreground, with its traceback: by default the first that failed."""
     from omigauge.api.replay import replay
+    from omigauge.strategies.problem import FitError
 
-    row = replay(folder, strategy=strategy, replicate=replicate, levels=_pairs("--set", levels))
+    try:
+        row = replay(folder, strategy=strategy, replicate=replicate, levels=_pairs("--set", levels))
+    except FitError as error:  # Its message and notes hold the cause, and our frames would hide it.
+        traceback.print_exception(error, limit=0)
+        raise typer.Exit(1) from None
     print(row.iloc[0].to_string())
 
 
@@ -238,7 +244,9 @@ def compare(
         float | None, _named("GAIN", "The least that matters. [default: 0.005]")
     ] = None,
     seed: Annotated[int | None, _named("N", "Of the splits. [default: 0]")] = None,
-    out: Annotated[Path | None, _named("DIR", "The run folder. [default: runs/compare]")] = None,
+    out: Annotated[
+        Path | None, _named("DIR", "The run folder. [default: runs/compare-COLUMN]")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     retry_failed: Retry = False,

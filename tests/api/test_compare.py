@@ -65,7 +65,7 @@ def test_a_group_never_spans_two_folds_inner_or_outer():
         train, test = cohort.rows(replicate)
         assert not set(groups[train]) & set(groups[test])
         problem = Real(cohort).split(replicate, Memory()).problem
-        inner = pd.Series(problem.folds).groupby(problem.blocks["a"].values[:, 0])
+        inner = pd.Series(problem.folds).groupby(problem.blocks["a"].values()[:, 0])
         assert (inner.nunique() == 1).all()
         held.append(test)
     assert sorted(np.concatenate(held[:5])) == list(range(100))
@@ -128,7 +128,7 @@ def test_the_command_reads_what_simulate_writes_and_its_run_can_be_replayed(tmp_
     assert done.returncode == 0, done.stderr
     assert "Counts, prepared as" in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 100
-    out = tmp_path / "runs/compare"
+    out = tmp_path / "runs/compare-outcome"
     result = omigauge.report(out)
     again = command(*result.about.command.split()[1:], cwd=tmp_path)
     assert " 0 to do" in again.stderr

@@ -56,6 +56,7 @@ def test_the_noise_limits_are_those_of_the_closed_form(least_squares):
     assert row["oracle_noise_limit"] == pytest.approx(0.16 / 2.16 / 0.005 - 1, rel=1e-4)
     expected = brentq(lambda noise: least_squares_gain(160, 0.4, noise) - 0.005, 0, 100)
     assert row["noise_limit"] == pytest.approx(expected, rel=0.2)
+    assert row["noise_limit_low"] < expected < row["noise_limit_high"]
 
 
 def test_a_gain_that_is_not_reached_is_not_below_the_largest_size(tmp_path):

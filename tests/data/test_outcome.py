@@ -157,3 +157,16 @@ def test_a_gene_may_share_the_outcomes_name(block, outcome):
 def test_spellings_of_two_classes_give_two_classes(cells, positive, ids, block):
     data = load({"rna": block}, pd.Series(cells * 6, ids), positive=positive)
     assert list(data.y) == [1, 1, 0, 0] * 6
+
+
+def test_the_measurement_that_a_class_was_cut_from_is_named(block, outcome, noted):
+    response = (outcome > outcome.median()).rename("response")
+    # Four values part the classes one time in three.
+    leaky = block.assign(shrinkage=-outcome, sparse=outcome.where(np.arange(24) < 4))
+    assert noted(load({"rna": leaky}, response), "warning", "one cut") == ["shrinkage"]
+
+
+def test_the_predictors_taken_from_the_outcomes_file_are_listed(block, outcome, write, noted):
+    path = write(block.assign(y=outcome))
+    data = load({"clinical": path, "rna": block}, path, column="y")
+    assert noted(data, "features") == list(block.columns)

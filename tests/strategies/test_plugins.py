@@ -335,3 +335,22 @@ def test_no_stale_row_outlives_an_edit_of_a_file_that_a_plug_in_uses(route, tmp_
     before = mse(run(path, tmp_path / "out", plugins=plugins), "mine")
     (tmp_path / "lib/level.py").write_text("VALUE = 100")
     assert before < 10 < mse(run(path, tmp_path / "out", plugins=plugins), "mine")
+
+
+def test_a_run_keeps_its_own_rows_and_study_after_its_plug_in_is_edited(tmp_path, capsys):
+    constant = "def f(train, y, test): return [{}] * len(next(iter(test.values())))"
+    (tmp_path / "mine.py").write_text(constant.format(0))
+    tables, out = {"mine": {"use": "mine.py:f"}}, tmp_path / "runs/out"
+    path = study_file(tmp_path, tables, ["concat:ols", "mine"], replicates=1)
+    first = run(path, out)
+    (tmp_path / "mine.py").write_text(constant.format(100))
+    assert omigauge.replay(out, strategy="mine").mse[0] > 10
+    assert "mine has changed since the run" in capsys.readouterr().err
+    copy = (out / "study.toml").read_text()
+    assert mse(run(out / "study.toml", out), "mine") > 10 > mse(first, "mine")
+    assert (out / "study.toml").read_text() == copy
+
+    (tmp_path / "mine.py").unlink()
+    assert omigauge.replay(out, strategy="a:ols").mse[0] == mse(first, "a:ols")[0]
+    with pytest.raises(omigauge.InputError, match=r"(?s)no file .*mine\.py.*keeps no data files"):
+        omigauge.replay(out, strategy="mine")

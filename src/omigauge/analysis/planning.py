@@ -223,8 +223,9 @@ class Addition:
         place = crossing(-1 / np.array(self.case.design["sizes"]), np.asarray(values), level)
         return nan if isnan(place) else ceil(-1 / place - 1e-6)
 
-    def _noise_limit(self) -> float:
-        block, gains = self._block, np.array([row["gain"] for row in self.tolerance])
+    def _noise_limit(self, side: str) -> float:
+        """Where the gain, or an end of its interval, falls to the margin."""
+        block, gains = self._block, np.array([row[side] for row in self.tolerance])
         if self._futile or not gains[0] > self.margin:
             return nan
         rest = block["variance"] - block["noise_levels"][0]
@@ -264,7 +265,9 @@ class Addition:
             **{"oracle_gain_low": oracle[0], "oracle_gain_high": oracle[1]},
             **self.gains[design["sizes"].index(design["reference"])],
             "noise_now": block["noise_levels"][0],
-            "noise_limit": self._noise_limit(),
+            "noise_limit": self._noise_limit("gain"),
+            "noise_limit_low": self._noise_limit("low"),
+            "noise_limit_high": self._noise_limit("high"),
             "oracle_noise_limit": float(block["noise_limit"]),
             "matched_with": "+".join({n.partition(":")[2]: None for n in self._main["rivals"]}),
         }

@@ -1,6 +1,7 @@
 """`omigauge compare`."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -61,7 +62,7 @@ def compare(
         raise InputError(f"--splits is {splits}; write a multiple of {real.OUTER_FOLDS}")
     if not margin >= 0 or seed < 0:
         raise InputError("--margin and --seed must be 0 or above")
-    folder = Path(out or default_folder("compare"))
+    folder = Path(out or default_folder(_run_name(reading)))
     Folder(folder).check("run")
     strategies = [strategies] if isinstance(strategies, str) else strategies
     choices: dict[str, Any] = {"strategies": strategies, "clinical": clinical}
@@ -84,6 +85,12 @@ def compare(
 
         execution = Execution(folder, jobs, scheduler, retry_failed, report, quiet)
         return execution.complete(job, splits, describe)
+
+
+def _run_name(reading: Mapping[str, Any]) -> str:
+    """Each outcome has a folder of its own, so that one report does not replace another's."""
+    parts = [str(reading[key]) for key in ("column", "positive") if reading.get(key) is not None]
+    return "-".join(re.findall(r"\w+", " ".join(["compare", *parts])))[:80]
 
 
 def job_for(

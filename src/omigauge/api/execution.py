@@ -10,11 +10,10 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from omigauge.analysis.results import Results
 from omigauge.api.publishing import analyse, publish
 from omigauge.api.result import Result
+from omigauge.api.studies import copy_study
 from omigauge.render.progress import Messenger, duration
 from omigauge.study import resources
 from omigauge.study.executors import Cluster, Executor, Inline, Local
@@ -98,7 +97,7 @@ class Execution:
                 replicates = more(results)
             pool.close()
             publish(results, folder, report=self.report)
-        return Result(results, folder.path)
+        return Result(results, design, folder.path)
 
     def _prepare(self, job: Job, replicates: int, messenger: Messenger) -> tuple[Folder, int]:
         within_limit("fits", replicates * sum(len(cell.lineup.entries) for cell in job.cells))
@@ -156,9 +155,7 @@ def _record(design: Design, replicates: int, folder: Folder) -> None:
     about["replicates"] = replicates
     if about.get("study"):
         about["study"]["replicates"] = replicates
-        # If the study was read from the folder's own copy, that file is now the user's.
-        if (design["origin"], about["name"]) != (".", "study"):
-            folder.write("study.toml", tomli_w.dumps(about["study"]))
+        copy_study(design, folder)
     folder.write(DESIGN, json.dumps(design))
 
 

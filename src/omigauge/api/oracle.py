@@ -3,12 +3,10 @@
 import json
 from pathlib import Path
 
-import tomli_w
-
 from omigauge.api.execution import PathLike
 from omigauge.api.publishing import analyse, publish
 from omigauge.api.result import Result
-from omigauge.api.studies import about_study
+from omigauge.api.studies import about_study, copy_study
 from omigauge.study.design import describe_study
 from omigauge.study.file import StudyLike, load
 from omigauge.study.folder import DESIGN, Folder
@@ -23,7 +21,7 @@ def oracle(study: StudyLike, out: PathLike | None = None) -> Result:
     results = analyse(design, folder)
     if out:
         with folder.claim("oracle"):
-            folder.write("study.toml", tomli_w.dumps(study.document))
+            copy_study(design, folder)
             folder.write(DESIGN, json.dumps(design))
             publish(results, folder, report=True)
-    return Result(results, folder.path if out else None)
+    return Result(results, design, folder.path if out else None)

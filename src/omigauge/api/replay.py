@@ -21,6 +21,11 @@ from omigauge.study.scoring import evaluate
 from omigauge.study.store import METRICS
 from omigauge.validation import suggest
 
+INPUTS = (
+    "A run folder keeps no data files and no plug-ins. Move it only together with them, and pass "
+    "objects to `omigauge.replay` as `plugins=`, as they were passed to the run."
+)
+
 
 def replay(
     folder: PathLike,
@@ -41,11 +46,17 @@ def replay(
     i, name, replicate = _choose(design, place, strategy, replicate, levels or {})
     labels = design["cells"][i]["labels"]
     where = "".join(f", {axis} = {level}" for axis, level in labels.items())
-    Messenger(quiet=False).say(f"Replaying {name}, replicate {replicate}{where}.")
+    stored, say = design["lineups"][design["cells"][i]["lineup"]], Messenger(quiet=False).say
     with host.foreground(), one_blas_thread():
-        cell = _job(design, place.path, plugins).cells[i]
+        try:
+            cell = _job(design, place.path, _owner(stored, name), plugins).cells[i]
+        except InputError as error:
+            raise InputError(f"{error}\n{INPUTS}") from None
         if cell.source.key != design["cells"][i]["key"]:
             raise InputError(f"the data of {folder} have changed since it ran; run it again")
+        say(f"Replaying {name}, replicate {replicate}{where}.")
+        if cell.lineup.entries[name].key not in {entry["key"] for entry in stored["entries"]}:
+            say(f"{name} has changed since the run, so its scores may differ from those stored.")
         split = cell.source.split(replicate, Memory())
         [row] = evaluate(split, [cell.lineup.entries[name]], catch=False)
     scores = {metric: row[metric] for metric in METRICS if metric in row}
@@ -77,9 +88,17 @@ def _choose(
     return *fits[0], replicate or 0
 
 
-def _job(design: Design, folder: Path, plugins: Mapping[str, Any] | None) -> Job:
+def _owner(lineup: Design, name: str) -> str:
+    """The strategy that a fit is, or is a baseline of."""
+    needing = [c for c in lineup["comparisons"] if name in (c["entry"], *c["rivals"], *c["guards"])]
+    return str(needing[0]["strategy"])
+
+
+def _job(design: Design, folder: Path, strategy: str, plugins: Mapping[str, Any] | None) -> Job:
+    """Of that strategy alone: the others' plug-ins need not be there."""
     if "inputs" not in design:
-        study = load(design["about"]["study"], folder=folder / design["origin"])
+        start = folder / design["origin"]
+        study = load(design["about"]["study"], folder=start, strategies=[strategy])
         if "cases" in design:
             sizes = [case["sizes"] for case in design["cases"]]
             return plan_job(find_cases(study, design["levels"], plugins), sizes)
@@ -96,4 +115,5 @@ def _job(design: Design, folder: Path, plugins: Mapping[str, Any] | None) -> Job
 
     inputs = design["inputs"]
     data = dataset.load(located(inputs["blocks"]), located(inputs["outcome"]), **design["reading"])
-    return job_for(data, plugins or located(inputs["plugins"]), **design["choices"])
+    declared = plugins or located(inputs["plugins"] or None)
+    return job_for(data, declared, **design["choices"] | {"strategies": [strategy]})

@@ -12,7 +12,8 @@ from omigauge.study.folder import Folder, writing_to
 def read(folder: PathLike) -> Result:
     """A run's tables, from its stored rows. Writes nothing."""
     place = Folder(Path(folder), Messenger(quiet=False).say)
-    return Result(analyse(place.design(), place), place.path)
+    design = place.design()
+    return Result(analyse(design, place), design, place.path)
 
 
 def report(folder: PathLike) -> Result:

@@ -13,8 +13,9 @@ from omigauge.analysis.results import Results
 class Result(Mapping[str, pd.DataFrame]):
     """A command's tables, as `result.verdicts` or `result["verdicts"]`."""
 
-    def __init__(self, results: Results, folder: Path | None) -> None:
+    def __init__(self, results: Results, design: Mapping[str, Any], folder: Path | None) -> None:
         self.results, self.about, self.folder = results, results.about, folder
+        self._design = design  # a later run may replace the folder's
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.results.tables[name]
@@ -40,8 +41,7 @@ class Result(Mapping[str, pd.DataFrame]):
 
         if self.folder is None or self.about.kind == "oracle":
             raise ValueError("the oracle fits nothing, so it has no rows")
-        folder = Folder(self.folder)
-        return replicate_rows(folder.design(), folder.rows)
+        return replicate_rows(self._design, Folder(self.folder).rows)
 
     def figure(self, name: str) -> Any:
         """One of the report's figures, as a Matplotlib figure."""

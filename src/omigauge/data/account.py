@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 HANDFUL = 5
+MOST_COLUMNS = 50  # where the user must choose one
 LONGEST_ITEM = 60
 
 
@@ -35,8 +36,8 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def few(items: Sequence[str]) -> str:
+def few(items: Sequence[str], most: int = HANDFUL) -> str:
     """The first items, and how many more there are."""
-    shown = [s if len(s) <= LONGEST_ITEM else s[:LONGEST_ITEM] + "…" for s in items[:HANDFUL]]
-    rest = f" and {len(items) - HANDFUL:,} more" if len(items) > HANDFUL else ""
+    shown = [s if len(s) <= LONGEST_ITEM else s[:LONGEST_ITEM] + "…" for s in items[:most]]
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(shown) + rest

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omigauge.arrays import Floats
-from omigauge.data.account import Account, count
+from omigauge.arrays import Floats, Ints
+from omigauge.data.account import Account, count, few
 from omigauge.data.assay import check_range, describe, detect_assay
 from omigauge.data.cohort import Cohort
-from omigauge.data.copies import find_copies
-from omigauge.data.features import extract
+from omigauge.data.copies import find_copies, find_separators
+from omigauge.data.features import MOST_CLINICAL_NUMBERS, extract
 from omigauge.data.layout import Layout
 from omigauge.data.options import Options
 from omigauge.data.outcome import Outcome
@@ -27,6 +27,7 @@ class Block:
     values: Floats
     measured: int  # the number of leading features that are not indicators of classes
     assay: str
+    clinical: bool  # whether it holds classes, or comes from the outcome's file
 
     def empty_samples(self) -> list[str]:
         highest = np.fmax.reduce(self.values, axis=1)
@@ -49,7 +50,8 @@ def raw_block(
         assay = "gaussian"  # a clinical table
     else:
         assay = detect_assay(values, names)
-    return Block(source, samples, features.names, features.values, measured, assay)
+    clinical = bool(features.indicators) or source == cohort.table.source
+    return Block(source, samples, features.names, features.values, measured, assay, clinical)
 
 
 def finish_block(
@@ -59,10 +61,7 @@ def finish_block(
     if samples != block.samples:
         block.values = block.values[np.isin(block.samples, samples)]
     _set_aside_empty_features(block, account)
-    for what, target in outcome.targets.items():
-        copies = [block.names[j] for j in find_copies(block.values, target)]
-        advice = "Scores that use such a feature mean little; --exclude removes it."
-        account.name("warning", "feature", f"copying {what}, or nearly", copies, advice)
+    _warn_of_leaks(block, outcome, account)
     constant = np.flatnonzero(np.fmin.reduce(block.values) == np.fmax.reduce(block.values))
     account.name("constant", "feature", "with one value, kept", [block.names[j] for j in constant])
 
@@ -78,6 +77,24 @@ def finish_block(
         f"{count(gaps, 'missing cell')}" + (f" ({gaps / values.size:.1%})." if gaps else "."),
     )
     return np.ascontiguousarray(values), block.names
+
+
+def _warn_of_leaks(block: Block, outcome: Outcome, account: Account) -> None:
+    def warn(columns: Ints, why: str, advice: str) -> None:
+        account.name("warning", "feature", why, [block.names[j] for j in columns], advice)
+
+    for what, target in outcome.targets.items():
+        copies = find_copies(block.values, target)
+        advice = "Scores that use such a feature mean little; --exclude removes it."
+        warn(copies, f"copying {what}, or nearly", advice)
+        if target.ndim > 1:
+            parting = np.setdiff1d(find_separators(block.values, target), copies)
+            advice = "If the outcome was defined from such a feature, remove it with --exclude."
+            warn(parting, f"on which one cut gives {what} without error", advice)
+    if block.clinical and len(block.names) <= MOST_CLINICAL_NUMBERS:
+        note = f"These are predictors: {few(block.names, len(block.names))}."
+        advice = "Remove with --exclude any that would not be known at the time of prediction."
+        account.add("features", f"{note} {advice}", block.names)
 
 
 def _set_aside_empty_features(block: Block, account: Account) -> None:

@@ -1,5 +1,7 @@
 """Features that give the outcome away."""
 
+from math import comb
+
 import numpy as np
 
 from omigauge.arrays import Floats, Ints, Mask
@@ -8,6 +10,7 @@ from omigauge.data.table import pieces
 COPY_R2 = 0.99
 # With fewer samples, one of many thousand features follows the outcome by chance.
 FEWEST_SAMPLES = 12
+BY_CHANCE = 0.001  # that a block of pure noise has a feature named for parting a class
 
 
 def find_copies(values: Floats, target: Floats) -> Ints:
@@ -25,6 +28,23 @@ def find_copies(values: Floats, target: Floats) -> Ints:
             copies |= _monotone(piece[np.argsort(target, kind="stable")])
         found.append(columns[copies])
     return np.concatenate(found)
+
+
+def find_separators(values: Floats, indicators: Floats) -> Ints:
+    """The features on which some cut parts a class from the rest, as it would not by chance."""
+    found, classes = np.zeros(values.shape[1], dtype=bool), list(indicators.T > 0)
+    if len(classes) > 1:
+        classes.append(~indicators.any(axis=1))  # the one that has no indicator
+    for members in classes:
+        sides = members[:, None], ~members[:, None]
+        lows = [np.fmin.reduce(values, initial=np.inf, where=side) for side in sides]
+        highs = [np.fmax.reduce(values, initial=-np.inf, where=side) for side in sides]
+        for j in np.flatnonzero((highs[0] < lows[1]) | (highs[1] < lows[0])):
+            seen = ~np.isnan(values[:, j])
+            # Of the ways to deal the seen values to the two sides, two part them.
+            ways = comb(int(seen.sum()), int((seen & members).sum()))
+            found[j] |= ways > 2 * len(found) / BY_CHANCE
+    return np.flatnonzero(found)
 
 
 def _explained(values: Floats, design: Floats) -> Mask:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from omigauge.arrays import Floats
-from omigauge.data.account import Account, count, few
+from omigauge.data.account import MOST_COLUMNS, Account, count, few
 from omigauge.data.columns import Column
 from omigauge.data.spelling import fold, id_columns, tidy
 from omigauge.data.table import Table
@@ -65,7 +65,7 @@ def outcome_columns(
     names = [table.header[j] for j in free.values()]
     raise InputError(
         f"{table.source}: name the outcome's column with --column. "
-        + (f"It has {few(names)}." if names else "It has only ids.")
+        + (f"It has {few(names, MOST_COLUMNS)}." if names else "It has only ids.")
     )
 
 

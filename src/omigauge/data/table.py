@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from omigauge.arrays import Floats, Ints
-from omigauge.data.account import few
+from omigauge.data.account import MOST_COLUMNS, few
 from omigauge.data.spelling import cell_text, fold, tidy
 from omigauge.errors import InputError
 
@@ -77,7 +77,7 @@ class Table:
             )
         if not found:
             names = [other for other in self.header if other]
-            listed = ", ".join(names) if len(names) <= 30 else few(names)
+            listed = few(names, MOST_COLUMNS)
             raise InputError(f"{self.source} has no column {name!r}. Give {flag} one of: {listed}.")
         return found[0]
 

@@ -38,7 +38,9 @@ class Settings(Population):
     margin: float = number(MARGIN, ge=0)
     strategy: dict[str, dict[str, Any]] = field(default_factory=dict)
     resamples: str | None = None  # of a calibrated study's pilot, which `plan` reads
-    grid: None = None  # only so that a misspelling of it gets its suggestion
+    # These two are here only so that a misspelling of one gets its suggestion.
+    grid: None = None
+    folder: None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,12 @@ class Study:
         """Of the first cell. No axis can change `replicates`, `margin` or `strategies`."""
         return self.cells[0].settings
 
+    @property
+    def names_files(self) -> bool:
+        tables = self.settings.strategy.values()
+        plugins = any("command" in table or ":" in str(table.get("use")) for table in tables)
+        return plugins or bool(self.settings.resamples) or any(cell.files for cell in self.cells)
+
     def cell(self, levels: Mapping[str, Any]) -> Cell:
         """The first cell with these levels."""
         return self.cells[matching([cell.labels for cell in self.cells], levels)[0]]
@@ -92,7 +100,9 @@ def load(study: StudyLike, *, folder: Path | None = None, **changes: Any) -> Stu
         name, origin, base, document = path.stem, os.fspath(study), path.parent, read_document(path)
     with naming(origin):
         document = copy.deepcopy(document) | changes
-        base = (folder or base).resolve()
+        if not isinstance(start := document.pop("folder", ""), str):
+            raise InputError(f'folder is {start}; write where paths start, as in folder = ".."')
+        base = (folder or base / start).resolve()
         return Study(name, base, document, *_expand(document, base), origin)
 
 

@@ -17,7 +17,8 @@ OTHER_COLUMNS = """
     prediction_spread from_outcome from_unseen from_rule from_estimation
     pays answer break_even break_even_low break_even_high largest_n powered_n planned_n plan_part
     oracle_score oracle_gain_low oracle_gain_high pilot_low pilot_high chance chance_low chance_high
-    noise_now noise_tried noise_limit oracle_noise_limit fitted_by matched_with misfit"""
+    noise_now noise_tried noise_limit noise_limit_low noise_limit_high oracle_noise_limit
+    fitted_by matched_with misfit"""
 RESERVED = {
     "block": {*RULES.split(), *MAIN_COLUMNS.split(), "outcome"},
     "factor": {*RULES.split(), *MAIN_COLUMNS.split()},
