@@ -20,9 +20,8 @@ import omigauge
 REPEATS = 3
 RENDER = """
 import pickle, sys
-from pathlib import Path
-from omigauge.render.report import write_report
-write_report(pickle.load(sys.stdin.buffer), Path(sys.argv[1]))
+from omigauge.render.report import report_files
+report_files(pickle.load(sys.stdin.buffer))
 """
 
 
@@ -50,7 +49,7 @@ def main(study: str = "unequal-noise") -> None:
             )
 
         times = {"fitting and tables, one core": timed(fit)}
-        times["report and figure files, with imports"] = python("-c", RENDER, folder, given=fit())
+        times["report and figure files, with imports"] = python("-c", RENDER, given=fit())
         times["omigauge report: the tables too"] = python("-m", "omigauge", "report", folder)
         print(f"{study:40}{'clock':>8}{'CPU':>8}")
         for name, (clock, processor) in times.items():

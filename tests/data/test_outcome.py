@@ -163,7 +163,9 @@ def test_the_measurement_that_a_class_was_cut_from_is_named(block, outcome, note
     response = (outcome > outcome.median()).rename("response")
     # Four values part the classes one time in three.
     leaky = block.assign(shrinkage=-outcome, sparse=outcome.where(np.arange(24) < 4))
-    assert noted(load({"rna": leaky}, response), "warning", "one cut") == ["shrinkage"]
+    assert noted(load({"rna": leaky}, response), "features", "one cut") == ["shrinkage"]
+    clinical = leaky.assign(site=list("abc") * 8)
+    assert noted(load({"clinical": clinical}, response), "warning", "one cut") == ["shrinkage"]
 
 
 def test_the_predictors_taken_from_the_outcomes_file_are_listed(block, outcome, write, noted):

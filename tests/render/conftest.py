@@ -14,7 +14,8 @@ import omigauge
 from omigauge.analysis.results import Results
 from omigauge.api.report import read
 from omigauge.render import terminal
-from omigauge.render.report import write_report
+from omigauge.render.report import report_files
+from omigauge.study.folder import Folder
 
 HOSTILE = "=1+1 <script>alert(1)</script> $x_1^{2$ [bold]50%[/bold] & \\input \x1b[31m"
 QUIET = {"report": False, "jobs": 1, "quiet": True}
@@ -124,7 +125,8 @@ def reported(made, tmp_path_factory):
     @cache
     def report(name):
         folder = tmp_path_factory.mktemp("report")
-        write_report(made(name).results, folder)
+        for path, content in report_files(made(name).results).items():
+            Folder(folder).write(path, content)
         return folder
 
     return report

@@ -8,9 +8,8 @@ from omigauge.analysis.results import Results
 from omigauge.errors import InputError
 from omigauge.render import figures
 from omigauge.render.abbreviations import short_forms
-from omigauge.render.drawing.painter import painted_pdf
 from omigauge.render.drawing.styles import BLUE, tint
-from omigauge.render.report import write_report
+from omigauge.render.report import report_files
 
 
 def texts(sheet):
@@ -33,11 +32,10 @@ def test_an_unknown_figure_is_refused_with_the_names_that_there_are(made):
         figures.figure(made("no grid").results, "response")
 
 
-def test_a_users_matplotlib_settings_neither_change_nor_break_the_report(made, tmp_path):
+def test_a_users_matplotlib_settings_neither_change_nor_break_the_report(made):
     with matplotlib.rc_context({"text.usetex": True, "figure.autolayout": True}):
         before = dict(matplotlib.rcParams.copy().find_all("^(?!backend$)"))
-        write_report(made("oracle").results, tmp_path)
-        assert b"/Type3" not in painted_pdf(figures.diagram.sheet(made("oracle").results))
+        report_files(made("oracle").results)
         assert dict(matplotlib.rcParams.copy().find_all("^(?!backend$)")) == before
 
 
@@ -99,3 +97,7 @@ def test_an_interval_that_leaves_the_scale_is_not_drawn_as_a_short_one(made):
         Results(result.about, result.results.tables | {"verdicts": verdicts})
     )
     assert "−2" in texts(sheet)
+
+
+def test_a_figure_shows_itself_in_a_notebook(made):
+    assert made("no grid").figure("gain")._repr_png_().startswith(b"\x89PNG")

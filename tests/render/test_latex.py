@@ -45,3 +45,8 @@ def test_any_text_is_spelt_in_what_plain_pdflatex_knows(text, spelt):
 
 def test_a_column_of_sentences_is_wrapped(made):
     assert "p{7cm}" in latex(made("real data").results, "account")
+
+
+def test_the_verdicts_count_failed_fits_only_where_there_are_any(made):
+    assert "& failed" in latex(made("always fails").results, "verdicts")
+    assert "failed" not in latex(made("no grid").results, "verdicts")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from omigauge.render.drawing.painter import painted_pdf
-from omigauge.render.drawing.pdf import pdfs
+from omigauge.render.drawing.painter import paint
+from omigauge.render.drawing.pdf import pdf
 from omigauge.render.drawing.sheet import INK, WHITE, Sheet
 from omigauge.render.drawing.styles import BLUE
 
@@ -24,35 +24,36 @@ def sample(text="R² ±0.5 é β"):
     return sheet
 
 
-def poppler(tool, pdf, *options):
+def poppler(tool, content, *options):
     if not shutil.which(tool):
         pytest.skip(f"needs {tool} on PATH")
-    done = subprocess.run([tool, *options], input=pdf, capture_output=True, check=True)
+    done = subprocess.run([tool, *options], input=content, capture_output=True, check=True)
     assert not done.stderr
     return done.stdout
 
 
 def test_a_pdf_looks_as_matplotlib_draws_it():
+    paint(sample()).savefig(painted := io.BytesIO(), format="pdf")
     own, peer = (
-        imread(io.BytesIO(poppler("pdftoppm", pdf, "-png", "-r", "144", "-")))
-        for pdf in (*pdfs([sample()]), painted_pdf(sample()))
+        imread(io.BytesIO(poppler("pdftoppm", content, "-png", "-r", "144", "-")))
+        for content in (pdf(sample()), painted.getvalue())
     )
     # The ink in squares of 10 points, since the two round a glyph's place differently.
     assert np.abs((own - peer).reshape(10, 20, 20, 20, 3).mean(axis=(1, 3))).max() < 0.06
 
 
 def test_the_text_of_a_pdf_can_be_copied():
-    text = poppler("pdftotext", *pdfs([sample()]), "-raw", "-enc", "UTF-8", "-", "-").decode()
+    text = poppler("pdftotext", pdf(sample()), "-raw", "-enc", "UTF-8", "-", "-").decode()
     assert "".join(text.split()) == "R²±0.5éβ" * 4
 
 
-def test_the_index_of_a_pdf_points_at_its_objects():
-    [pdf] = pdfs([sample()])
-    index = pdf[int(pdf.split()[-2]) :]
-    starts = [int(start) for start in re.findall(rb"(\d{10}) 00000 n", index)]
-    assert index.startswith(b"xref\n0 %d\n" % (len(starts) + 1))
-    assert all(pdf.startswith(b"%d 0 obj" % i, start) for i, start in enumerate(starts, 1))
+def test_every_font_is_embedded_and_a_rare_sign_takes_one_that_has_it():
+    made = pdf(sample("a ⊕ b"))
+    fonts = poppler("pdffonts", made, "-").decode().splitlines()[2:]
+    assert all(re.search(r"TrueType +\S+ +yes yes", line) for line in fonts)
+    assert any("DejaVu" in line for line in fonts)
 
 
-def test_only_a_figure_whose_text_needs_shaping_is_left_to_matplotlib():
-    assert [b"Matplotlib" in pdf for pdf in pdfs([sample(), sample("שלום")])] == [False, True]
+def test_a_pdf_is_the_same_each_time_and_holds_no_path():
+    assert pdf(sample()) == pdf(sample())
+    assert b".ttf" not in pdf(sample())

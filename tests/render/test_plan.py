@@ -31,12 +31,13 @@ def test_the_answer_is_one_sentence_and_the_chosen_levels_are_told(changed):
 
 def test_a_chance_below_80_percent_is_not_rounded_up_to_it(changed):
     text = said(changed(plan={"chance": 0.79, "powered_n": pd.NA}))
-    assert "is nearly 80%; it stays under 80%" in text
+    assert "is nearly 80%; it is still under 80%" in text
 
 
 def test_a_gain_that_outlasts_every_noise_tried_has_only_a_lower_bound(changed):
-    assert "noise of over 9." in said(changed(plan={"noise_limit": 9.0}, tolerance={"gain": 0.1}))
-    assert "noise of 9." in said(changed(plan={"noise_limit": 9.0}, tolerance={"gain": 0.0}))
+    limits = {"noise_limit": 9.0, "noise_limit_low": 9.0}
+    assert "noise of over 9." in said(changed(plan=limits, tolerance={"gain": 0.1}))
+    assert "noise of 9." in said(changed(plan=limits, tolerance={"gain": 0.0}))
 
 
 def test_an_oracle_that_is_only_the_best_linear_one_is_marked(changed):
@@ -60,9 +61,9 @@ def test_the_page_has_no_markdown(changed, reported):
     assert "`" not in said(changed(plan={"misfit": True}))
 
 
-def test_a_chance_that_falls_again_is_not_said_to_have_reached_80_percent(changed):
-    text = said(changed(plan={"chance": 0.5, "powered_n": 30}))
-    assert "is 50%; it is put at 80% or more for 30 samples, so both are rough" in text
+def test_a_noise_limit_comes_with_its_cautious_end(changed):
+    limits = {"noise_limit": 150.0, "noise_limit_low": 35.0}
+    assert "noise of 150 (perhaps only 35)." in said(changed(plan=limits, tolerance={"gain": 0.0}))
 
 
 def test_a_learner_with_a_long_name_keeps_its_learning_curves(made):

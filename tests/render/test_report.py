@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from omigauge.render.report import notebook_html, write_report
+from omigauge.render.report import notebook_html
 
 
 def text_of(folder, pattern=r"<main>(.*)</main>"):
@@ -68,15 +68,6 @@ def test_each_figure_on_the_page_is_saved_as_svg_and_pdf(reported, case):
 
 def test_no_missing_value_shows_as_nan_or_none(reported, case):
     assert not re.search(r"\b(nan|NaN|None|inf)\b|<NA>", text_of(reported(case)))
-
-
-def test_only_stale_figures_of_its_own_are_removed(made, tmp_path):
-    (tmp_path / "figures").mkdir()
-    for name in ("gain.svg", "gain.png", "mine.svg"):
-        (tmp_path / "figures" / name).touch()
-    write_report(made("oracle").results, tmp_path)
-    left = {path.name for path in (tmp_path / "figures").iterdir()}
-    assert left & {"gain.svg", "gain.png", "mine.svg"} == {"gain.png", "mine.svg"}
 
 
 @pytest.mark.parametrize("name", ["unequal noise", "real data"])

@@ -204,3 +204,11 @@ def test_rare_cases_and_events_give_finite_scores_or_a_named_cause(outcome, tmp_
     assert 0 < failed.mean() < 1
     assert rows.error[failed].str.contains("one class only|no event").all()
     assert np.isfinite(rows.filter(regex="auc|concordance")[~failed]).all(axis=None)
+
+
+def test_no_figure_outlives_its_tables_and_the_users_own_are_left_alone(tmp_path):
+    run(two_blocks(), tmp_path, report=True)
+    assert (tmp_path / "figures/gain.pdf").exists()
+    (tmp_path / "figures/gain.png").touch()
+    run(two_blocks(seed=99), tmp_path, report=False)
+    assert [path.name for path in (tmp_path / "figures").iterdir()] == ["gain.png"]

@@ -243,7 +243,7 @@ class Addition:
                 curve["low"].mask(curve["pilot_low"] < curve["low"], curve["pilot_low"]),
             )
         )
-        powered = self._size(curve["chance"], POWER)
+        powered = self._size(curve["chance"][::-1].cummin()[::-1], POWER)  # and stays there
         # A model that cannot separate the classes as the pilot does invents room to gain.
         late = nan if design["misfit"] else late
         if self._futile:

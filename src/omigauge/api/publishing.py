@@ -1,7 +1,7 @@
 """From a run folder's design and rows to its tables, figures and report."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -12,7 +12,7 @@ from omigauge.analysis.tables import population_tables, scored_cells, tabulate
 from omigauge.identity import digest
 from omigauge.study.folder import Folder
 
-# Names the tables that were last written, and what from.
+# Names the files that were last written, and what from.
 RECEIPT = ".published"
 FORMULA = re.compile(r"[=+\-@\t\r]")
 
@@ -31,19 +31,26 @@ def publish(results: Results, folder: Folder, *, report: bool, force: bool = Fal
     texts = {f"{name}.csv": _csv(table) for name, table in results.tables.items()}
     state = digest(texts, vars(results.about), report)
     before, *written = (path / RECEIPT).read_text().split() if (path / RECEIPT).exists() else [""]
-    names = [*texts, *["report.html"] * report]
-    if before == state and not force and all((path / name).exists() for name in names):
+    if before == state and not force and all((path / name).exists() for name in written):
         return
-    folder.write(RECEIPT, " ".join(["unfinished", *dict.fromkeys(names + written)]))
-    for name, text in texts.items():
-        folder.write(name, text)
-    if report:
-        from omigauge.render.report import write_report
-
-        write_report(results, path)
+    names: list[str] = []
+    # The tables go first, so that they are there even if the report cannot be made.
+    for files in _batches(texts, results if report else None):
+        names += files
+        folder.write(RECEIPT, " ".join(["unfinished", *dict.fromkeys(names + written)]))
+        for name, content in files.items():
+            folder.write(name, content)
     for name in set(written) - set(names):
         (path / name).unlink(missing_ok=True)
     folder.write(RECEIPT, " ".join([state, *names]))
+
+
+def _batches(texts: dict[str, str], results: Results | None) -> Iterator[Mapping[str, str | bytes]]:
+    yield texts
+    if results:
+        from omigauge.render.report import report_files
+
+        yield report_files(results)
 
 
 def _csv(table: pd.DataFrame) -> str:

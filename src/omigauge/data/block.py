@@ -80,17 +80,19 @@ def finish_block(
 
 
 def _warn_of_leaks(block: Block, outcome: Outcome, account: Account) -> None:
-    def warn(columns: Ints, why: str, advice: str) -> None:
-        account.name("warning", "feature", why, [block.names[j] for j in columns], advice)
+    def name(topic: str, columns: Ints, why: str, advice: str) -> None:
+        account.name(topic, "feature", why, [block.names[j] for j in columns], advice)
 
     for what, target in outcome.targets.items():
         copies = find_copies(block.values, target)
         advice = "Scores that use such a feature mean little; --exclude removes it."
-        warn(copies, f"copying {what}, or nearly", advice)
+        name("warning", copies, f"copying {what}, or nearly", advice)
         if target.ndim > 1:
             parting = np.setdiff1d(find_separators(block.values, target), copies)
             advice = "If the outcome was defined from such a feature, remove it with --exclude."
-            warn(parting, f"on which one cut gives {what} without error", advice)
+            # In an assay this can be biology, as when a gene is knocked out.
+            topic = "warning" if block.clinical else "features"
+            name(topic, parting, f"on which one cut gives {what} without error", advice)
     if block.clinical and len(block.names) <= MOST_CLINICAL_NUMBERS:
         note = f"These are predictors: {few(block.names, len(block.names))}."
         advice = "Remove with --exclude any that would not be known at the time of prediction."

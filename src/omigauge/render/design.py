@@ -74,11 +74,9 @@ def features(block: Settings) -> str:
 
 
 def noise(block: Settings) -> str:
-    return (
-        f"SNR {level(block['snr'])}"
-        if "snr" in block
-        else f"noise variance {level(block['noise'])}"
-    )
+    key, words = ("snr", "SNR") if "snr" in block else ("noise", "noise variance")
+    value = level(block[key])
+    return f"{words} {'as in the grid' if value.lower() == key else value}"
 
 
 def grid_in_words(view: View) -> str:

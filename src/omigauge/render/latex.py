@@ -23,6 +23,13 @@ PAGE_ROWS = 40  # a longer table needs the longtable package
 # A cell of more characters is wrapped, and then cut: TeX cannot break a page within one.
 LONGEST_LINE, LONGEST_CELL = 50, 600
 ESTIMATES = {"mean", "mcse", "sd", "gain", "low", "high"}
+# The columns of a wide table that fit a page, beside the grid's.
+VERDICT = "strategy added added_to baseline gain low high verdict failed"
+PRINTED = {
+    "verdicts": f"{VERDICT} oracle_gain",
+    "additions": VERDICT,
+    "plan": "strategy added added_to answer break_even_low break_even_high powered_n failed",
+}
 
 
 def latex(results: Results, name: str) -> str:
@@ -31,6 +38,9 @@ def latex(results: Results, name: str) -> str:
     table, grid = results.tables[name], results.about.grid
     # As the oracle's gain on real data: a column that is empty throughout only takes room.
     kept = [c for c in table if not len(table) or (table[c].notna() & table[c].ne("")).any()]
+    if name in PRINTED:
+        kept = [c for c in kept if c in (*grid, *PRINTED[name].split())]
+        kept = [c for c in kept if c != "failed" or table[c].any()]
     margin = results.about.margin
     rows = [
         [level(row[c]) if c in grid else _cell(row, c, margin) for c in kept]
@@ -51,7 +61,7 @@ def latex(results: Results, name: str) -> str:
             rf"% \usepackage{{booktabs{',longtable' * long}}}",
             rf"\begin{{{environment}}}{{{alignment}}}",
             r"\toprule",
-            _line([str(column) for column in kept]),
+            _line([c if c in grid else c.replace("_", " ") for c in map(str, kept)]),
             r"\midrule" + r"\endhead" * long,
             *body,
             r"\bottomrule",

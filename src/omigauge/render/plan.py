@@ -131,14 +131,19 @@ def _details(view: View, row: Row) -> str:
 
 def _power(row: Row) -> str:
     if pd.isna(row["powered_n"]):
-        return f"it stays under 80% up to {row['largest_n']:,} samples"
-    if row["powered_n"] < row["planned_n"] and row["chance"] < POWER:
-        return f"it is put at 80% or more for {row['powered_n']:,} samples, so both are rough"
+        return f"it is still under 80% at {row['largest_n']:,} samples"
     return f"it reaches 80% by {row['powered_n']:,} samples"
 
 
 def _noise_limit(row: Row) -> str:
-    return "over " * bool(row["outlasts"]) + general(row["noise_limit"], 2)
+    limit = general(row["noise_limit"], 2)
+    low = row["noise_now"] if pd.isna(row["noise_limit_low"]) else row["noise_limit_low"]
+    sooner = row["noise_limit"] > low and general(low, 2) != limit
+    return (
+        "over " * bool(row["outlasts"])
+        + limit
+        + f" (perhaps only {general(low, 2)})" * bool(sooner)
+    )
 
 
 def _across_cells(view: View, best: list[Row]) -> str:

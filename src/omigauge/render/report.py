@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from omigauge.analysis.results import Results
-from omigauge.atomic import replacing
 from omigauge.render.document import Part, Plot, Section
 from omigauge.render.drawing.sheet import NARROW, Sheet
 from omigauge.render.drawing.svg import svg
@@ -26,11 +24,11 @@ class Drawn:
     narrow: Markup
 
 
-def write_report(results: Results, folder: Path) -> None:
+def report_files(results: Results) -> dict[str, bytes]:
+    """By their paths in a run folder."""
     sections = _sections(results)
     figures = [part for _, parts in sections for part in parts if isinstance(part, Drawn)]
-    _write_figures(figures, folder / "figures")
-    _replace(folder / "report.html", _page(results, sections).encode())
+    return dict(_figure_files(figures)) | {"report.html": _page(results, sections).encode()}
 
 
 def notebook_html(results: Results) -> str:
@@ -71,19 +69,9 @@ def _page(results: Results, sections: list[tuple[str, list[Any]]]) -> str:
     return printable(page)
 
 
-def _write_figures(figures: list[Drawn], folder: Path) -> None:
-    from omigauge.render.drawing.pdf import pdfs
+def _figure_files(figures: list[Drawn]) -> Iterator[tuple[str, bytes]]:
+    from omigauge.render.drawing.pdf import pdf
 
-    folder.mkdir(parents=True, exist_ok=True)
-    for figure, pdf in zip(figures, pdfs([figure.sheet for figure in figures]), strict=True):
-        _replace(folder / f"{figure.name}.svg", figure.wide.encode())
-        _replace(folder / f"{figure.name}.pdf", pdf)
-    own = {plot.name for kind in KINDS.values() for plot in kind.figures}
-    for name in own - {figure.name for figure in figures}:
-        for suffix in ("svg", "pdf"):
-            (folder / f"{name}.{suffix}").unlink(missing_ok=True)
-
-
-def _replace(path: Path, content: bytes) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+    for figure in figures:
+        yield f"figures/{figure.name}.svg", figure.wide.encode()
+        yield f"figures/{figure.name}.pdf", pdf(figure.sheet)

@@ -139,9 +139,10 @@ class Folder:
             self._owned = False
             lock.release()
 
-    def write(self, name: str, text: str) -> None:
+    def write(self, name: str, content: str | bytes) -> None:
+        (self.path / name).parent.mkdir(exist_ok=True)
         with replacing(self.path / name) as draft:
-            draft.write_text(text, encoding="utf-8", newline="")
+            draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def _is_leftover(path: Path) -> bool:

@@ -1,10 +1,8 @@
-"""A sheet as a Matplotlib figure, or as a PDF."""
+"""A sheet as a Matplotlib figure."""
 
 import io
-import warnings
 from typing import Literal
 
-import matplotlib
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.path import Path
@@ -19,14 +17,20 @@ ALIGNMENT: dict[str, Literal["left", "center", "right"]] = {
     "middle": "center",
     "end": "right",
 }
-# Journals refuse Matplotlib's default, Type 3 fonts. The rest undoes a user's own settings.
-PDF_SETTINGS = {"pdf.fonttype": 42, "pdf.use14corefonts": False, "savefig.bbox": "standard"}
+
+
+class Painting(Figure):
+    """A notebook shows it even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(file := io.BytesIO(), format="png", dpi=110)
+        return file.getvalue()
 
 
 def paint(sheet: Sheet) -> Figure:
     height = max(sheet.height, 1)
     inches = sheet.width / POINTS_PER_INCH, height / POINTS_PER_INCH
-    figure = Figure(inches, facecolor=WHITE)
+    figure = Painting(inches, facecolor=WHITE)
     figure.set_layout_engine("none")
     # One bare set of axes, in the sheet's own points. A notebook shows no figure that has none.
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, sheet.width), ylim=(height, 0))
@@ -57,15 +61,6 @@ def paint(sheet: Sheet) -> Figure:
         )
         axes.add_artist(text)
     return figure
-
-
-def painted_pdf(sheet: Sheet) -> bytes:
-    file = io.BytesIO()
-    with matplotlib.rc_context(PDF_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
-        # A label in a script that the fonts lack is no reason to alarm anyone after a run.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        paint(sheet).savefig(file, format="pdf", metadata={"CreationDate": None})
-    return file.getvalue()
 
 
 def _path(shape: Shape) -> Path:

@@ -118,7 +118,7 @@ def _as_maps(view: View, sheet: Sheet, names: list[str], quantity: str) -> tuple
     sizes = [abs(row[column]) for row in found for column in ("gain", "oracle_gain")]
     top = max([size for size in sizes if size <= 1] + [2 * view.about.margin, 1e-3])
 
-    heading(sheet, quantity)
+    heading(sheet, quantity + ", ± its 95% interval" * wordy)
     if not wordy:
         shades = {
             fixed(v, 3, signed=True): Style(_shade(v, top), form="bar")
