@@ -16,7 +16,6 @@ from pandas.testing import assert_frame_equal
 from studies import COMMAND, command, run, two_blocks
 
 import omigauge
-from omigauge.study import executors
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -192,18 +191,28 @@ def test_a_cluster_gives_the_local_rows_though_a_worker_is_killed(client, tmp_pa
 def test_a_plug_in_reaches_workers_that_cannot_see_its_files(client, tmp_path, monkeypatch):
     study = omigauge.init("plugin-function", tmp_path / "study")
     local = run(study, tmp_path / "local", replicates=2).rows()
-    connect = executors.Cluster.__init__
+    from omigauge.study.cluster import Cluster
+
+    connect = Cluster.__init__
 
     def without_the_files(*arguments):
         (tmp_path / "study").rename(tmp_path / "hidden")
         connect(*arguments)
 
-    monkeypatch.setattr(executors.Cluster, "__init__", without_the_files)
+    monkeypatch.setattr(Cluster, "__init__", without_the_files)
     assert_frame_equal(run(study, tmp_path / "far", replicates=2, scheduler=client).rows(), local)
 
 
+def test_a_run_leaves_the_workers_monitors_as_it_found_them(client, tmp_path):
+    def intervals(dask_worker):
+        return [dask_worker.periodic_callbacks[name].callback_time for name in ("profile", "tick")]
+
+    run(STUDY, tmp_path, replicates=1, scheduler=client)
+    assert [*client.run(intervals).values()] == [[10, 20]] * 2  # Dask's defaults
+
+
 def test_a_worker_of_another_numerical_version_is_refused(client, tmp_path, monkeypatch):
-    monkeypatch.setattr(executors, "NUMERICAL_VERSION", 0)
+    monkeypatch.setattr("omigauge.study.cluster.NUMERICAL_VERSION", 0)
     with pytest.raises(omigauge.InputError, match="numerical version 1, and this process has 0"):
         run(STUDY, tmp_path / "out", scheduler=client)
     assert not (tmp_path / "out").exists()

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from omigauge.analysis.results import Results
 from omigauge.api.publishing import analyse, publish
 from omigauge.api.result import Result
 from omigauge.api.studies import copy_study
+from omigauge.errors import InputError
 from omigauge.render.progress import Messenger, duration
 from omigauge.study import resources
-from omigauge.study.executors import Cluster, Executor, Inline, Local
+from omigauge.study.executors import Executor, Inline, Local
 from omigauge.study.folder import DESIGN, Folder
 from omigauge.study.job import Job, Unit
 from omigauge.study.limits import within_limit
@@ -113,6 +115,10 @@ class _Workers:
         self._job, self._count, self._in_process = job, count, execution.jobs == 1
         self._executor: Executor | None = None
         if execution.scheduler:
+            if not find_spec("distributed"):
+                raise InputError('--scheduler needs Dask: pip install ".[cluster]" in a clone')
+            from omigauge.study.cluster import Cluster
+
             self._executor = Cluster(job, execution.scheduler)
 
     def executor(self, backlog: Backlog) -> Executor:

@@ -1,28 +1,22 @@
-"""Where tasks run: in this process, on the local cores, or on a Dask cluster."""
+"""Where tasks run: in this process or on the local cores. `cluster` adds Dask."""
 
 import os
 import shutil
 import signal
 import sys
 import tempfile
-import uuid
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Future
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
 from omigauge import parcel
-from omigauge.errors import InputError, RunError
 from omigauge.processes import ONE_THREAD, interrupts_held, keep_freed_memory, when_gone
 from omigauge.strategies import host
 from omigauge.study.job import Job, Output, Unit
-from omigauge.version import NUMERICAL_VERSION
-
-LOST_SCHEDULER = "the scheduler went away. Finished fits are stored; the same command will go on"
 
 
 class WorkerDied(Exception):
@@ -77,7 +71,21 @@ class Inline:
 _jobs: dict[str, Job] = {}  # in a worker, by run
 
 
-def _perform(run: str, units: Sequence[Unit]) -> Output:
+def receive(run: str, job: Job) -> None:
+    _jobs[run] = job
+    keep_freed_memory()
+    one_blas_thread()
+
+
+def release(run: str) -> bool:
+    """Gives whether that was the worker's last run."""
+    _jobs.pop(run, None)
+    if not _jobs:
+        host.close()
+    return not _jobs
+
+
+def perform(run: str, units: Sequence[Unit]) -> Output:
     return _jobs[run].perform(units)
 
 
@@ -97,7 +105,7 @@ def _start_local(packed: parcel.Parcel, scratch: Path, parent: int) -> None:
     # loky takes a worker that grows by 300 MB for a leak, and restarts it with a warning. Ours grow
     # by design, within the budget of their `Memory`.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
-    _receive("", parcel.Reader(scratch / "job").unpack(packed))
+    receive("", parcel.Reader(scratch / "job").unpack(packed))
 
 
 class Local:
@@ -124,7 +132,7 @@ class Local:
             env=ONE_THREAD,
         )
         with interrupts_held():
-            started = self._pool.submit(_perform, "", [])
+            started = self._pool.submit(perform, "", [])
         # If no worker can start, that must not be blamed on the fits.
         started.result()
 
@@ -134,7 +142,7 @@ class Local:
 
     def submit(self, units: Sequence[Unit]) -> Any:
         try:
-            return self._pool.submit(_perform, "", units)
+            return self._pool.submit(perform, "", units)
         except BrokenExecutor:
             self._pool.shutdown(kill_workers=True)
             self._start()
@@ -150,108 +158,3 @@ class Local:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
         shutil.rmtree(self._scratch, ignore_errors=True)
-
-
-def numerical_version() -> int:
-    return NUMERICAL_VERSION
-
-
-def _perform_checked(run: str, version: int, units: Sequence[Unit]) -> Output:
-    """A worker may join a cluster at any time, so each task checks the one that it lands on."""
-    _refuse_other_version("a worker", numerical_version(), version)
-    return _perform(run, units)
-
-
-def _refuse_other_version(worker: str, found: int, wanted: int) -> None:
-    if found != wanted:
-        raise InputError(
-            f"{worker} has omigauge's numerical version {found}, and this process has {wanted}; "
-            "install the same omigauge on every worker"
-        )
-
-
-class Cluster:
-    def __init__(self, job: Job, scheduler: Any) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError(
-                '--scheduler needs Dask: pip install ".[cluster]" in a clone'
-            ) from None
-
-        class Delivery(distributed.WorkerPlugin):
-            """Brings the job, with its plug-ins' files and its data, to each worker once."""
-
-            def __init__(self, run: str, job: Job) -> None:
-                self.run, self.job = run, job
-
-            def setup(self, worker: Any) -> None:
-                _receive(self.run, self.job)
-
-            def teardown(self, worker: Any) -> None:
-                _release(self.run)
-
-        self._run, self._died = uuid.uuid4().hex, distributed.KilledWorker
-        self._pending: set[Any] = set()
-        with ExitStack() as stack:
-            self._client = scheduler
-            if isinstance(scheduler, str):
-                try:
-                    self._client = distributed.Client(scheduler, timeout=15, set_as_default=False)
-                except (OSError, ValueError) as error:
-                    raise InputError(f"--scheduler {scheduler}: cannot connect: {error}") from None
-                stack.callback(self._client.close, timeout=1)
-            try:
-                found = self._client.run(numerical_version)
-            except ImportError as error:
-                raise InputError(f"a worker cannot import omigauge: {error}") from None
-            for address, version in found.items():
-                _refuse_other_version(f"the worker at {address}", version, NUMERICAL_VERSION)
-            self._client.register_plugin(Delivery(self._run, job), name=self._run)
-            stack.callback(self._client.unregister_worker_plugin, self._run)
-            stack.callback(lambda: self._client.cancel(list(self._pending)))
-            self._exit = stack.pop_all()
-
-    @property
-    def capacity(self) -> int:
-        try:
-            return 2 * max(1, int(sum(self._client.nthreads().values())))
-        except (OSError, AttributeError) as error:  # a client that has closed has no scheduler
-            raise RunError(LOST_SCHEDULER) from error
-
-    def warm(self) -> None:
-        """Each worker compiles for itself, since they need share no disk."""
-
-    def submit(self, units: Sequence[Unit]) -> Any:
-        task = partial(_perform_checked, self._run, NUMERICAL_VERSION, units)
-        future = self._client.submit(task, key=f"omigauge-{uuid.uuid4().hex}")
-        self._pending.add(future)
-        return future
-
-    def result(self, future: Any) -> Output:
-        self._pending.discard(future)
-        try:
-            output: Output = future.result()
-        except self._died as error:
-            raise WorkerDied from error
-        except CancelledError as error:
-            raise RunError(LOST_SCHEDULER) from error
-        finally:
-            future.release()
-        return output
-
-    def close(self) -> None:
-        with suppress(OSError, TimeoutError):  # the scheduler may be what ended the run
-            self._exit.close()
-
-
-def _receive(run: str, job: Job) -> None:
-    _jobs[run] = job
-    keep_freed_memory()
-    one_blas_thread()
-
-
-def _release(run: str) -> None:
-    _jobs.pop(run, None)
-    if not _jobs:
-        host.close()
