@@ -1,5 +1,6 @@
 """The command line: arguments only. Each command imports what it needs, so `--help` is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -351,3 +352,5 @@ def main() -> None:
     except RunError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # Python's last collection would add a third of a second to every command.

@@ -52,11 +52,11 @@ class Moments:
         spread, bias = 0.0, intercept
         for name, w in coefs.items():
             block = self.blocks[name]
-            read += block.transposed @ w
-            spread += (block.own * w) @ w
-            bias += block.mean @ w
-        spread += float(read @ read)
-        covariance = read @ self.effects
+            read += block.transposed.dot(w)
+            spread += w.dot(block.own * w)
+            bias += w.dot(block.mean)
+        spread += float(read.dot(read))
+        covariance = read.dot(self.effects)
         corr2 = covariance**2 / (spread * self.variance) if spread else 0.0
         return float(self.variance - 2 * covariance + spread + bias**2), float(corr2)
 

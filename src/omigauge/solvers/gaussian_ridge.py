@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from omigauge.arrays import Floats, Ints
-from omigauge.solvers.spectrum import Spectrum
+from omigauge.solvers.spectrum import Spectrum, eigh
 from omigauge.solvers.tuned import Tuned
 
 # Folds of one size are solved together, in batches whose work arrays hold about this many values.
@@ -94,7 +94,7 @@ def _by_refitting(
     # Columns sum to zero, so the training mean is minus the held-out sum over the training size.
     recentred = z + z.sum(axis=1, keepdims=True) / training
     removed = recentred.mT
-    values, axes = np.linalg.eigh(np.diag(spectrum.values) - removed @ z)
+    values, axes = eigh(np.diag(spectrum.values) - removed @ z)
     values[values <= spectrum.floor] = np.inf
     coef = axes.mT @ (cross[:, None] - removed @ held_y) / (values[:, :, None] + ridges)
     errors: Floats = recentred @ (axes @ -coef)

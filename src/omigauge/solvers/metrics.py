@@ -7,7 +7,7 @@ from omigauge.arrays import Floats, Ints
 
 def mse(y: Floats, prediction: Floats) -> float:
     error = y - prediction
-    return float(error @ error) / len(y)
+    return float(error.dot(error)) / len(y)
 
 
 def corr2(y: Floats, prediction: Floats) -> float:
@@ -16,8 +16,8 @@ def corr2(y: Floats, prediction: Floats) -> float:
     # Subtracting the first value makes a constant exactly zero.
     a, b = y - y[0], prediction - prediction[0]
     sum_a, sum_b = a.sum(), b.sum()
-    spread = (a @ a - sum_a**2 / n) * (b @ b - sum_b**2 / n)
-    return float((a @ b - sum_a * sum_b / n) ** 2 / spread) if spread > 0 else 0.0
+    spread = (a.dot(a) - sum_a**2 / n) * (b.dot(b) - sum_b**2 / n)
+    return float((a.dot(b) - sum_a * sum_b / n) ** 2 / spread) if spread > 0 else 0.0
 
 
 def auc(y: Floats, score: Floats) -> float:

@@ -78,8 +78,15 @@ def _from_kernels(xs: Sequence[Floats], kernel: Kernel | None, scales: Floats) -
     return Spectrum(scores, values, floor, to_features)
 
 
+def eigh(matrices: Floats) -> tuple[Floats, Floats]:
+    """One feature, or one component, is common, and LAPACK's set-up would be most of its fit."""
+    if matrices.shape[-1] == 1:
+        return matrices[..., 0], np.ones(matrices.shape)
+    return np.linalg.eigh(matrices)
+
+
 def _eigenpairs(gram: Floats, n: int) -> tuple[Floats, Floats, float]:
-    values, vectors = np.linalg.eigh(gram)
+    values, vectors = eigh(gram)
     floor = 10 * n * EPSILON * float(values[-1])
     kept = slice(None, -1 - np.count_nonzero(values > floor), -1)
     return values[kept].copy(), vectors[:, kept].copy(), floor

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from omigauge.solvers.families import FAMILIES
+from omigauge.solvers.ridge import fit_ridge
 from omigauge.solvers.tuned import Tuned
 from omigauge.strategies.problem import Linear, Problem
 
 EVERY_FAMILY = tuple(FAMILIES)
 NOT_SURVIVAL = ("gaussian", "binomial", "multinomial")
 
-# Solvers are imported where they are called: a study of ridges need not wait for Numba to load.
+# Other solvers are imported where they are called: a study of ridges need not wait for Numba.
 
 
 def option(default: Any, **bounds: float) -> Any:
@@ -51,8 +52,6 @@ class Ridge:
     penalty: float | None = option(None, gt=0)
 
     def fit(self, problem: Problem) -> Linear:
-        from omigauge.solvers.ridge import fit_ridge
-
         p = problem
         tuned = fit_ridge(p.xs, p.y, p.family, p.folds, penalty=self.penalty, kernel=p.kernel)
         return linear(problem, tuned)

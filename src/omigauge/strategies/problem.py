@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from math import isnan
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from omigauge.arrays import Floats, Ints, Mask
 from omigauge.identity import digest
 from omigauge.memory import Memory
 from omigauge.solvers.families import Family
+from omigauge.solvers.spectrum import EPSILON
 
 T = TypeVar("T")
 
@@ -55,7 +57,7 @@ class Block:
     def of(cls, key: Hashable, values: Floats, features: Sequence[str] | None = None) -> "Block":
         n = len(values)
         mean, present = values.sum(axis=0) / n, np.ones(n, dtype=bool)
-        if np.isnan(mean.sum()):
+        if isnan(mean.sum()):
             seen = ~np.isnan(values)
             mean = values.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1)
             x, present = np.where(seen, values - mean, 0), np.asarray(seen.any(axis=1))
@@ -63,7 +65,7 @@ class Block:
             x = np.subtract(values, mean, order="C")
         sd = np.sqrt(np.einsum("ij,ij->j", x, x) / n)
         # The mean of a constant feature is rounded, which leaves it a spread of that size.
-        varies = sd > np.abs(mean) * n * np.finfo(float).eps
+        varies = sd > np.abs(mean) * (n * EPSILON)
         inverse_sd = np.divide(1, sd, out=np.zeros_like(sd), where=varies)
         x *= inverse_sd
         x.flags.writeable = False
@@ -162,8 +164,8 @@ class Linear:
         eta = self.intercept
         for name, coef in self.coefs.items():
             values = subjects.blocks[name]
-            part = values @ coef
-            if np.isnan(part.sum()):
+            part = values.dot(coef)
+            if isnan(part.sum()):
                 part = np.where(np.isnan(values), self.scalings[name].mean, values) @ coef
             eta = eta + subjects.pick(name, part)
         return eta
@@ -207,8 +209,13 @@ class Problem:
         return self.key, tuple((name, block.key) for name, block in self.blocks.items())
 
     def only(self, names: Sequence[str]) -> "Problem":
-        blocks = {name: self.blocks[name] for name in names}
-        return Problem(blocks, self.y, self.family, self.folds, self.key, self.memory, self.grouped)
+        if (key := tuple(names)) not in self._subsets:
+            self._subsets[key] = replace(self, blocks={name: self.blocks[name] for name in key})
+        return self._subsets[key]
+
+    @cached_property
+    def _subsets(self) -> dict[tuple[str, ...], "Problem"]:
+        return {}
 
     def among(self, rows: Mask, label: Hashable) -> "Problem":
         """The problem on some of its subjects, imputed and scaled on those."""

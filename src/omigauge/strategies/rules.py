@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 
@@ -79,17 +80,20 @@ class Late:
     weights: Floats  # for a subject who has every block
 
     def predict(self, subjects: Subjects) -> Floats:
-        centred, present = [], []
-        for name, part in self.parts.items():
-            centred.append(subjects.pick(name, subjects.unshuffled(part) - self.null))
-            present.append(subjects.pick(name, _present(subjects.blocks[name])))
-        if all(has.all() for has in present):
+        centred = [
+            subjects.pick(name, subjects.unshuffled(part) - self.null)
+            for name, part in self.parts.items()
+        ]
+        if not any(isnan(subjects.blocks[name][:, 0].sum()) for name in self.parts):
             return self._blend(self.weights, centred)
+        present = [subjects.pick(name, _present(subjects.blocks[name])) for name in self.parts]
         eta = np.empty_like(centred[0])
         patterns, pattern_of = np.unique(np.array(present).T, axis=0, return_inverse=True)
         for i, pattern in enumerate(patterns):
             rows, weights = pattern_of.ravel() == i, np.zeros(len(pattern))
-            if pattern.any():
+            if pattern.all():
+                weights = self.weights
+            elif pattern.any():
                 weights[pattern] = self.rule.weights(self.evidence, pattern)
             eta[rows] = self._blend(weights, [values[rows] for values in centred])
         return eta

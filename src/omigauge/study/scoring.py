@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from math import isfinite, isnan
 from typing import Any
 
 import numpy as np
@@ -140,7 +141,7 @@ def _predict(
     score.waiting.clear()
     problem = split.problem
     reach = np.abs(eta[0] - problem.null).max()
-    if not np.isfinite(reach):
+    if not isfinite(reach):
         raise FitError("the predictions hold NaN or infinite values")
     row: Row = problem.family.scores(y, eta[0])
     if problem.family is GAUSSIAN:
@@ -152,7 +153,7 @@ def _predict(
         )
     if split.itemise:
         row["predictions"] = problem.family.response(eta[0]).ravel()
-    if not np.isnan(row[problem.family.metric]):
+    if not isnan(row[problem.family.metric]):
         score.batches.append((len(y), row))
 
 
@@ -187,7 +188,7 @@ def _exact(truth: Moments, fit: Linear) -> Row:
     if fit.coefs:
         # Across replicates, the summed variance of each vector is the spread that it stands for.
         blocks = [(truth.blocks[name], coef) for name, coef in fit.coefs.items()]
-        reading = sum(block.transposed @ coef for block, coef in blocks)
+        reading = sum(block.transposed.dot(coef) for block, coef in blocks)
         row["coefficients"] = _sketch([block.sd * coef for block, coef in blocks])
         row["directions"] = _sketch([reading, *(block.own_sd * coef for block, coef in blocks)])
     return row
