@@ -2,7 +2,7 @@
 
 Run `python benchmarks/reading.py`. Each call runs in a fresh process, which gives its peak memory.
 "read" parses the file. "load" also matches the samples, looks for copies of the outcome and
-prepares the block. A second table gives the best of five reads of smaller files.
+prepares the block. A second table gives the median of 15 reads of smaller files, taken in turn.
 """
 
 import argparse
@@ -74,15 +74,15 @@ def smaller_files(folder):
     frame = pd.DataFrame(rng.normal(size=(20_000, 100)).round(4), columns=SAMPLES[:100])
     frame = frame.add_prefix("g", axis=0)
     frame[:1000].to_csv(folder / "small.csv.gz")
+    frame.iloc[:100, :5].to_csv(folder / "tiny.csv")
     gaps = frame.mask(rng.random(frame.shape) < 0.05)
     gaps.to_csv(folder / "quoted.csv", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
     print("\n| file | seconds | ÷ fastest pandas |\n| --- | --- | --- |")
-    for name in ("small.csv.gz", "quoted.csv"):
-        ours, *theirs = (
-            min(timeit.repeat(partial(call, folder / name), number=1, repeat=5))
-            for call in (read, *PANDAS.values())
-        )
-        print(f"| {name} | {ours:.3f} | {ours / min(theirs):.2f} |")
+    for name in ("tiny.csv", "small.csv.gz", "quoted.csv"):
+        calls = [partial(call, folder / name) for call in (read, *PANDAS.values())]
+        rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(15)]
+        ours, *theirs = np.median(rounds, axis=0)
+        print(f"| {name} | {ours:.4f} | {ours / min(theirs):.2f} |")
 
 
 def main():

@@ -10,8 +10,11 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
-from omigauge.data import grid, records
+from omigauge.data import files, grid, records, regular
+from omigauge.data.account import Account
 from omigauge.data.dataset import load
+from omigauge.data.files import read_table
+from omigauge.data.options import Options
 from omigauge.errors import InputError
 
 
@@ -56,11 +59,81 @@ def styled(frame, rng):
     return pick("", "\ufeff") + text.getvalue()
 
 
+def small_chunks(monkeypatch, size):
+    monkeypatch.setattr(files, "SMALL_BYTES", 0)
+    monkeypatch.setattr(records, "CHUNK_CHARACTERS", size)
+    monkeypatch.setattr(regular, "FEWEST_ROWS", 0)
+
+
+ODD_CELLS = [
+    *(
+        "",
+        " ",
+        "NA",
+        '"NA"',
+        "nan",
+        "-nan",
+        "NaN",
+        "inf",
+        "-Inf",
+        "--",
+        ".",
+        "TRUE",
+        "-999",
+        "0x10",
+    ),
+    *("1e5", "+2", " 3 ", '"4"', "1_0", "1 234", "−5", "007", "1.5", "1,5", "word", '5"', 'a"b"c'),
+    *('"x,y;z"', '"two\nlines"', '"a""b"', ' "q"', "#", "\u00a0", "1e999", "1d3", "nan(1)", "5."),
+]
+ODD_LINES = [
+    "",
+    "{0}{0}{0}",
+    "# note",
+    "#note{0}{0}{0}",
+    "\u00a0{0}{0}{0}",
+    "r{0}1",
+    "r{0}1{0}2{0}3{0}",
+]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_arrows_reader_changes_no_cell_no_note_and_no_error(separator, write, monkeypatch):
+    monkeypatch.setattr(grid, "HEAD_ROWS", 3)
+    small_chunks(monkeypatch, 60)
+    rng, taken = np.random.default_rng(ord(separator)), []
+
+    def counted(*arguments):
+        taken.append(regular.read_regular(*arguments))
+        return taken[-1]
+
+    def read(path, route):
+        monkeypatch.setattr(grid, "read_regular", route)
+        account, options = Account("rna"), Options("rna", missing=("-999", "inf")[: seed % 3])
+        try:
+            t = read_table(path, options, account)
+        except InputError as error:
+            return str(error)
+        cells = [[cell.lower() for cell in t.text(j)] for j in range(len(t.header))]
+        return t.numbers.astype(str).tolist(), cells, account.rows
+
+    for seed, odd in enumerate(ODD_CELLS):
+        cells = rng.normal(size=(24, 4)).round(2).astype(str).astype(object)
+        cells[:, 0] = [f"r{i}" for i in range(24)]
+        if separator == ";":
+            cells = np.vectorize(lambda cell: cell.replace(".", ","), [object])(cells)
+        cells[rng.integers(5, 24, 4), rng.integers(0, 4, 4)] = odd
+        lines = [separator.join(row) for row in [["id", *"abc"], *cells]]
+        lines.insert(rng.integers(6, 24), ODD_LINES[seed % len(ODD_LINES)].format(separator))
+        path = write("\n".join(lines))
+        assert read(path, counted) == read(path, lambda *_: None), odd
+    assert 0.3 < np.mean([batch is not None for batch in taken]) < 0.9
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_a_table_reads_the_same_in_any_style(seed, ids, outcome, write, monkeypatch):
     monkeypatch.setattr(grid, "BATCH_CHARACTERS", 400)
     monkeypatch.setattr(grid, "HEAD_ROWS", 12)
-    monkeypatch.setattr(records, "CHUNK_CHARACTERS", 100)
+    small_chunks(monkeypatch, 100)
     rng = np.random.default_rng(seed)
     for _ in range(10):
         values = (rng.normal(size=(len(ids), rng.integers(3, 9))) * 10).round(2)
@@ -208,7 +281,7 @@ def test_a_quoted_cell_may_hold_separators_quotes_and_line_breaks(block, outcome
 
 
 def test_lines_are_counted_across_chunks_and_broken_cells(outcome, write, monkeypatch):
-    monkeypatch.setattr(records, "CHUNK_CHARACTERS", 7)
+    small_chunks(monkeypatch, 7)
     text = "id,a,b\n" + 'S,1,"two\nlines"\nS,"",1\n' * 40 + "S,1,2,3\n"
     with pytest.raises(InputError, match="line 122: 4 cells"):
         load({"rna": write(text)}, outcome)

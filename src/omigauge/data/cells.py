@@ -75,7 +75,6 @@ class Batch(NamedTuple):
     numbers: Floats
     places: Ints  # of the words
     words: Floats
-    missing: list[str]  # the spellings met
 
 
 class CellReader:
@@ -93,14 +92,13 @@ class CellReader:
         self.missing_numbers = [_number(cell, decimal) for cell in missing if is_number(cell)]
         # Ids keep their text: 007 is not 7, and NA may be a name.
         self.verbatim = np.isin(np.arange(width), verbatim)
-        # Columns where the quick conversion has failed. Only speed depends on this.
+        # Columns that have held more than plain numbers and gaps. Only speed depends on this.
         self.wordy = self.verbatim.copy()
+        self.spellings: set[str] = set()  # of missing, as they were met
 
     def read(self, cells: pa.Array) -> Batch:
         numbers = np.empty(len(cells))
-        # What starts with a sign, a mark or a digit sorts between these two characters.
-        likely = _mask(pc.and_(pc.greater(cells, "+"), pc.less(cells, ":")))
-        quick = likely & np.tile(~self.wordy, len(cells) // self.width)
+        quick = _starts_as_number(cells) & np.tile(~self.wordy, len(cells) // self.width)
         plain = cells.filter(quick)
         if self.decimal == "comma":
             plain = _swap_marks(plain)
@@ -108,20 +106,25 @@ class CellReader:
             numbers[quick] = plain.cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid:
             quick[:] = False
-
         rest = np.flatnonzero(~quick)
-        distinct = cells.take(rest).dictionary_encode()
+        return self.completed(numbers, cells.take(rest), rest)
+
+    def completed(self, numbers: Floats, cells: pa.Array, rest: Ints) -> Batch:
+        """The batch, given all of its plain numbers, and the `cells` at the other places."""
+        distinct = cells.dictionary_encode()
         codes = distinct.indices.to_numpy()
         values, missing, word = (kind[codes] for kind in self._classify(distinct.dictionary))
         numbers[rest] = values
         columns = rest % self.width
-        self.wordy[columns[likely[rest] & np.isnan(values)]] = True
+        # The like of -nan or --, though missing, would fail the quick conversion again.
+        likely = _starts_as_number(distinct.dictionary)[codes]
+        self.wordy[columns[word | (likely & missing)]] = True
 
         kept = word | self.verbatim[columns]
         used, order = np.unique(codes[kept], return_inverse=True)
         words = [tidy(cell) for cell in distinct.dictionary.take(used).to_pylist()]
-        spellings = distinct.dictionary.take(np.unique(codes[missing])).to_pylist()
-        return Batch(numbers, rest[kept], np.array(words, dtype=object)[order], spellings)
+        self.spellings.update(distinct.dictionary.take(np.unique(codes[missing])).to_pylist())
+        return Batch(numbers, rest[kept], np.array(words, dtype=object)[order])
 
     def _classify(self, cells: pa.Array) -> tuple[Floats, Mask, Mask]:
         """Each cell's number, whether it is missing, and whether it is a word."""
@@ -141,12 +144,12 @@ class CellReader:
         self, batches: Iterable[Batch], source: str, header: list[str], account: Account
     ) -> Table:
         # A bytearray grows in place, where joining the batches would hold the table twice.
-        buffer, places, words, spellings = bytearray(), [], [], set[str]()
+        buffer, places, words = bytearray(), [], []
         for batch in batches:
             places.append(batch.places + len(buffer) // batch.numbers.itemsize)
             buffer += batch.numbers.data
             words.append(batch.words)
-            spellings.update(map(tidy, batch.missing))
+        spellings = set(map(tidy, self.spellings))
         account.name("missing", "spelling", "read as missing", sorted(spellings - {""}))
         numbers, text = np.frombuffer(buffer).reshape(-1, self.width), np.concatenate(words)
         rows, columns = np.divmod(np.concatenate(places), self.width)
@@ -165,6 +168,11 @@ def _number(cell: str, decimal: str) -> float:
     if _COMMA.match(cell) and (decimal == "comma" or not _POINT.match(cell)):
         cell = cell.replace(".", "").replace(",", ".")
     return float(re.sub("[, ]", "", cell))
+
+
+def _starts_as_number(cells: pa.Array) -> Mask:
+    """What starts with a sign, a mark or a digit sorts between these two characters."""
+    return _mask(pc.and_(pc.greater(cells, "+"), pc.less(cells, ":")))
 
 
 def _swap_marks(cells: pa.Array) -> pa.Array:

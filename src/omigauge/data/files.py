@@ -18,11 +18,12 @@ from omigauge.data.account import Account, count
 from omigauge.data.frames import object_table, parquet_table
 from omigauge.data.grid import head_of, read_grid
 from omigauge.data.options import Options
-from omigauge.data.records import SEPARATORS, find_separator, split_records
+from omigauge.data.records import SEPARATORS, Text, find_separator
 from omigauge.data.spelling import cell_text
 from omigauge.data.table import Table
 from omigauge.errors import InputError
 
+SMALL_BYTES = 600_000  # a smaller file is quickest in one piece
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -56,8 +57,10 @@ def _read_text(path: Path, options: Options, account: Account) -> Table:
             head = head_of(file)
             separator = find_separator(head)
             account.add("file", f"{path}: text, separated by {SEPARATORS[separator]}.")
-            records = split_records("".join(head), file, separator, str(path))
-            return read_grid(records, separator, str(path), options, account)
+            if path.stat().st_size < SMALL_BYTES:
+                head.append(file.read())
+            text = Text("".join(head), file, separator, str(path))
+            return read_grid(text, separator, str(path), options, account)
     except UnicodeDecodeError:
         raise InputError(
             f'{path} is not UTF-8 text. Save it as "CSV UTF-8", or give an .xlsx, .parquet or '

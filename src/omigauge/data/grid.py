@@ -1,8 +1,9 @@
 """Records of cells, from a text file or a sheet, made into a table."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from statistics import median_low
 
@@ -13,7 +14,8 @@ from omigauge.data.account import Account
 from omigauge.data.cells import Batch, CellReader, decimal_mark
 from omigauge.data.header import find_header
 from omigauge.data.options import Options
-from omigauge.data.records import COMMENT_MARKS, Record
+from omigauge.data.records import COMMENT_MARKS, Record, Text
+from omigauge.data.regular import read_regular
 from omigauge.data.spelling import id_columns, tidy
 from omigauge.data.table import Table
 from omigauge.errors import InputError
@@ -21,12 +23,12 @@ from omigauge.errors import InputError
 # The header and the decimal mark are found in this corner of the table.
 HEAD_ROWS, HEAD_COLUMNS = 60, 200
 BATCH_CHARACTERS = 1 << 20
-MOST_THREADS = 4  # one reading thread cannot feed more
 
 
 def read_grid(
-    records: Iterator[Record], separator: str, source: str, options: Options, account: Account
+    lines: Text | Iterator[Record], separator: str, source: str, options: Options, account: Account
 ) -> Table:
+    records = lines.records() if isinstance(lines, Text) else lines
     head = _without_gct_metadata(_head(records), account)
     corner = [
         list(map(str.strip, text.split("\t", HEAD_COLUMNS)[:HEAD_COLUMNS])) for _, text in head
@@ -52,8 +54,12 @@ def read_grid(
         account.add("file", "Commas are read as decimal marks.")
 
     reader = CellReader(len(header), verbatim, decimal, options.missing)
-    rows = _even_rows(chain(head[top + 1 :], records), len(header), separator, source, account)
-    return reader.table(_read_batches(rows, reader), source, header, account)
+    rows = _Body(reader, separator, source)
+    table = reader.table(rows.batches(head[top + 1 :], lines), source, header, account)
+    account.name("set aside", "comment", "below the header", rows.notes)
+    advice = "Their last cells are read as missing."
+    account.name("warning", "row", "shorter than the header", rows.short, advice)
+    return table
 
 
 def verbatim_columns(header: list[str], options: Options) -> list[int]:
@@ -102,53 +108,59 @@ def _is_note(text: str) -> bool:
     return text.startswith(COMMENT_MARKS) and "\t" not in text.rstrip()
 
 
-def _even_rows(
-    records: Iterable[Record], width: int, separator: str, source: str, account: Account
-) -> Iterator[str]:
-    """The rows that are not empty, each with `width` cells."""
-    short, notes = [], []
-    for number, text in records:
-        if not text or text.isspace():
-            continue
-        lacking = width - 1 - text.count("\t")
-        if _is_note(text):
-            notes.append(tidy(text))
-            continue
-        if lacking < 0:
-            text, *extra = text.rsplit("\t", -lacking)
-            if "".join(extra).strip():
-                raise InputError(
-                    f"{source}, line {number}: {width - lacking} cells, but the header has "
-                    f"{width}. Name every column, and quote a cell that holds the separator."
-                )
-        elif lacking and separator == " ":
-            raise InputError(
-                f"{source}, line {number}: {width - lacking} cells, but the header has {width}. "
-                "Spaces cannot show which cell is empty. Write NA there, or separate with tabs."
-            )
-        elif lacking:
-            short.append(f"line {number}")
-        yield text + "\t" * lacking
-    account.name("set aside", "comment", "below the header", notes)
-    account.name(
-        "warning", "row", "shorter than the header", short, "Their last cells are read as missing."
-    )
+@dataclass(frozen=True)
+class _Body:
+    """The rows below the header."""
 
+    reader: CellReader
+    separator: str
+    source: str
+    short: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
-def _read_batches(rows: Iterator[str], reader: CellReader) -> Iterator[Batch]:
-    """Arrow parses in other threads while this one reads on."""
+    def batches(self, first: Iterable[Record], rest: Text | Iterator[Record]) -> Iterator[Batch]:
+        yield from self._read(chain(first, rest.waiting if isinstance(rest, Text) else rest))
+        if isinstance(rest, Text):
+            for text in rest.chunks():
+                if batch := read_regular(text, self.separator, self.reader):
+                    rest.lines += len(batch.numbers) // self.reader.width
+                    yield batch
+                else:
+                    yield from self._read(rest.split(text))
 
-    def parse(batch: list[str]) -> Batch:
-        return reader.read(pc.split_pattern(pa.array(batch, pa.string()), "\t").flatten())
+    def _read(self, records: Iterable[Record]) -> Iterator[Batch]:
+        def parse(rows: list[str]) -> Batch:
+            return self.reader.read(pc.split_pattern(pa.array(rows, pa.string()), "\t").flatten())
 
-    threads = min(pa.cpu_count(), MOST_THREADS)
-    jobs: deque[Future[Batch]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        while batch := _next_batch(rows):
-            jobs.append(pool.submit(parse, batch))
-            if len(jobs) > 2 * threads:  # or the whole text would pile up in memory
-                yield jobs.popleft().result()
-    yield from (job.result() for job in jobs)
+        # Arrow parses in other threads while this one splits lines.
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            yield from pool.map(parse, iter(partial(_next_batch, self._even(records)), []))
+
+    def _even(self, records: Iterable[Record]) -> Iterator[str]:
+        """The rows that are not empty, each with as many cells as the header."""
+        width = self.reader.width
+        for number, text in records:
+            if not text or text.isspace():
+                continue
+            if _is_note(text):
+                self.notes.append(tidy(text))
+                continue
+            lacking = width - 1 - text.count("\t")
+            if lacking < 0:
+                text, *extra = text.rsplit("\t", -lacking)
+                if "".join(extra).strip():
+                    remedy = "Name every column, and quote a cell that holds the separator."
+                    raise self._uneven(number, width - lacking, remedy)
+            elif lacking and self.separator == " ":
+                remedy = "Spaces cannot show which cell is empty. Write NA there, or use tabs."
+                raise self._uneven(number, width - lacking, remedy)
+            elif lacking:
+                self.short.append(f"line {number}")
+            yield text + "\t" * lacking
+
+    def _uneven(self, line: int, cells: int, remedy: str) -> InputError:
+        found = f"{cells} cells, but the header has {self.reader.width}"
+        return InputError(f"{self.source}, line {line}: {found}. {remedy}")
 
 
 def _next_batch(rows: Iterator[str]) -> list[str]:

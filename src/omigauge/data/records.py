@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice
+from itertools import chain
 from typing import TextIO
 
 from omigauge.errors import InputError
@@ -15,7 +15,7 @@ Record = tuple[int, str]  # the line's number, and its cells joined by tabs
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 COMMENT_MARKS = ("#", "!", '"#', "```")
 QUOTED = re.compile(r'"[^"]*"')
-CHUNK_CHARACTERS = 1 << 18
+CHUNK_CHARACTERS = 1 << 23
 
 
 def find_separator(lines: Iterable[str]) -> str:
@@ -33,27 +33,47 @@ def find_separator(lines: Iterable[str]) -> str:
     return best if 2 * sum(best in line for line in bare) >= len(bare) else " "
 
 
-def split_records(head: str, file: TextIO, separator: str, source: str) -> Iterator[Record]:
-    """The records of `head`, which has been read from `file`, and then of the rest."""
-    numbers = count(1)
-    text = head
-    while text:
+class Text:
+    """A file of which `head` has been read. It gives records, or whole chunks to be split later."""
+
+    def __init__(self, head: str, file: TextIO, separator: str, source: str) -> None:
+        self._file, self._separator, self._source = file, separator, source
+        self.lines = 0  # that have been split, or that the caller has taken another way
+        self.waiting = self.split(head)  # the records that are left of the latest chunk
+
+    def records(self) -> Iterator[Record]:
+        for text in chain([""], self.chunks()):
+            self.waiting = self.split(text) if text else self.waiting
+            while record := next(self.waiting, None):
+                yield record
+
+    def chunks(self) -> Iterator[str]:
+        while text := self._file.read(CHUNK_CHARACTERS) + self._file.readline():
+            yield text
+
+    def split(self, text: str) -> Iterator[Record]:
+        """Reads on in the file, if that is where a quoted cell ends."""
+        separator = self._separator
         if separator != " " and _quotes_protect_nothing(text, separator):
             lines = _tabbed(text, separator).removesuffix("\n").split("\n")
-            yield from zip(islice(numbers, len(lines)), lines, strict=True)
-        else:
-            chunk = io.StringIO(text)
-            for line in chunk:
-                number = next(numbers)
-                more = (s for s, _ in zip(chain(chunk, file), numbers, strict=False))
-                try:
-                    yield number, _split_line(line, more, separator)
-                except csv.Error:
-                    raise InputError(
-                        f"{source}, line {number}: a quotation mark opens a cell and none closes "
-                        "it. Remove it, or add the closing one."
-                    ) from None
-        text = file.read(CHUNK_CHARACTERS) + file.readline()
+            self.lines += len(lines)
+            yield from enumerate(lines, self.lines - len(lines) + 1)
+            return
+        chunk = io.StringIO(text)
+        for line in self._counted(chunk):
+            number = self.lines
+            try:
+                yield number, _split_line(line, self._counted(chain(chunk, self._file)), separator)
+            except csv.Error:
+                raise InputError(
+                    f"{self._source}, line {number}: a quotation mark opens a cell and none closes "
+                    "it. Remove it, or add the closing one."
+                ) from None
+
+    def _counted(self, lines: Iterable[str]) -> Iterator[str]:
+        for line in lines:
+            self.lines += 1
+            yield line
 
 
 def _quotes_protect_nothing(text: str, separator: str) -> bool:

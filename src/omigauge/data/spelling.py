@@ -24,6 +24,8 @@ def tidy(text: str) -> str:
     """Text without the differences that nobody sees: stray spaces and Unicode forms."""
     if not (text.isascii() and text.isprintable()):  # most names need neither slow step
         text = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    elif " " not in text:
+        return text
     return " ".join(text.split())
 
 
