@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import tomli_w
 from designs import run, wide_study
-from timing import OMIGAUGE, header, row, run_command, seconds, sections
+from timing import OMIGAUGE, header, in_turn, row, run_command, seconds, sections
 
 import omigauge
 
@@ -27,10 +27,12 @@ def cores():
         with tempfile.TemporaryDirectory() as out:
             return run_command(*OMIGAUGE, "run", "wide-noise", "--out", out, *options)[0]
 
+    def on_dask():
+        with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+            return timed("--scheduler", cluster.scheduler_address)
+
     run("wide-noise", replicates=1, jobs=1)  # compiles the kernels if they are not cached
-    one, two = timed("--jobs", 1), timed("--jobs", 2)
-    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
-        dask = timed("--scheduler", cluster.scheduler_address)
+    one, two, dask = in_turn(partial(timed, "--jobs", 1), partial(timed, "--jobs", 2), on_dask)
     header("`omigauge run wide-noise`", "seconds", "ratio")
     row("one core", one, "")
     row("two cores", two, f"{one / two:.2f} times as fast")

@@ -1,4 +1,4 @@
-"""Every timing, one after another, as Markdown. It takes about 40 minutes on an idle machine.
+"""Every timing, one after another, as Markdown. It takes over an hour on an idle machine.
 
 Usage: python benchmarks/speed.py. Needs Rscript with glmnet and nnls, and ../shared.
 """

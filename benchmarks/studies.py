@@ -21,7 +21,7 @@ from sklearn.linear_model import Lasso, LassoCV, LogisticRegressionCV, Ridge, Ri
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
-from timing import OMIGAUGE, SHARED, header, row, run_command, seconds, sections
+from timing import OMIGAUGE, SHARED, header, in_turn, row, run_command, seconds, sections
 
 import omigauge
 from omigauge.data.dataset import load
@@ -41,11 +41,14 @@ def command_seconds(study, *options):
 def wide_noise():
     run("wide-noise", replicates=1, jobs=1)  # compiles the kernels if they are not cached
     script = ["Rscript", SHARED / "baselines/wide_noise.R", "3"]
-    done = subprocess.run(script, capture_output=True, check=True, env=os.environ | ONE_THREAD)
-    theirs = float(done.stdout.split()[-1])
+
+    def in_r():
+        done = subprocess.run(script, capture_output=True, check=True, env=os.environ | ONE_THREAD)
+        return float(done.stdout.split()[-1])
+
+    theirs, ours = in_turn(in_r, lambda: command_seconds("wide-noise") / 100)
     header("wide-noise", "seconds a replicate", "R / ours")
     row("the R script, 3 replicates, loading left out", theirs, "")
-    ours = command_seconds("wide-noise") / 100
     row("`omigauge run`, 100 replicates, start-up and report included", ours, theirs / ours)
     profile = cProfile.Profile()
     ours = seconds(partial(profile.runcall, run, "wide-noise", replicates=20, jobs=1), 1) / 20
@@ -118,13 +121,16 @@ def plain_unequal_noise(replicates):
 
 
 def unequal_noise():
-    theirs = seconds(partial(plain_unequal_noise, 20), 1) * 10
+    theirs, function, command = in_turn(
+        lambda: seconds(partial(plain_unequal_noise, 20), 1) * 10,
+        partial(seconds, partial(run, "unequal-noise", jobs=1), 1),
+        partial(command_seconds, "unequal-noise"),
+        rounds=5,
+    )
     header("unequal-noise, 200 replicates", "seconds", "loop / ours")
     row("a plain scikit-learn loop, from 20 replicates", theirs, "")
-    ours = seconds(partial(run, "unequal-noise", jobs=1), 1)
-    row("`omigauge.run`, no report", ours, theirs / ours)
-    ours = command_seconds("unequal-noise")
-    row("`omigauge run`, start-up and report included", ours, theirs / ours)
+    row("`omigauge.run`, no report", function, theirs / function)
+    row("`omigauge run`, start-up and report included", command, theirs / command)
 
 
 def comparisons():
@@ -162,7 +168,7 @@ def comparisons():
             flags += ["--block", f"{name}={name}.parquet"]
         del big, data, cohort, seen, unseen
         for jobs in (1, 2):
-            arguments = *flags, "--splits", 5, "--jobs", jobs, "--out", f"out{jobs}"
+            arguments = *flags, "--splits", 10, "--jobs", jobs, "--out", f"out{jobs}"
             peak = run_command(*OMIGAUGE, "compare", *arguments, memory=True, cwd=folder)[1]
             print(
                 f"\nPeak memory at 500 × 60,000 with --jobs {jobs}, all processes: {peak:,.0f} MB"

@@ -25,6 +25,11 @@ def seconds(call, least=3, clock=time.perf_counter):
     return float(np.median(spent))
 
 
+def in_turn(*measures, rounds=3):
+    """Each one's median. They take turns, so that a slow minute of the machine falls on all."""
+    return np.median([[measure() for measure in measures] for _ in range(rounds)], axis=0).tolist()
+
+
 def run_command(*arguments, memory=False, **options):
     """Its seconds on the clock and, if asked, the peak MB of all its processes together."""
     start, peak = time.perf_counter(), 0
