@@ -280,6 +280,12 @@ def test_a_quoted_cell_may_hold_separators_quotes_and_line_breaks(block, outcome
     assert noted(data, "set aside", "free text") == ["notes"]
 
 
+def test_a_large_file_cut_inside_a_quoted_number_is_refused(outcome, write, monkeypatch):
+    small_chunks(monkeypatch, 10_000)
+    with pytest.raises(InputError, match="line 102: a quotation mark opens a cell"):
+        load({"rna": write("id,a\n" + '"S","338.96"\n' * 100 + '"S","3')}, outcome)
+
+
 def test_lines_are_counted_across_chunks_and_broken_cells(outcome, write, monkeypatch):
     small_chunks(monkeypatch, 7)
     text = "id,a,b\n" + 'S,1,"two\nlines"\nS,"",1\n' * 40 + "S,1,2,3\n"

@@ -317,7 +317,7 @@ def test_no_stale_row_outlives_an_edit_of_a_file_that_a_plug_in_uses(route, tmp_
     )
     (tmp_path / "lib/level.py").write_text("VALUE = 0")
     if route == "text":  # named by its full path
-        (genes := tmp_path / "genes.txt").symlink_to(tmp_path / "lib/level.py")
+        (genes := tmp_path / "calls.txt").symlink_to(tmp_path / "lib/level.py")
         (tmp_path / "script.py").write_text(READS_LEVEL.replace("lib/level.py", str(genes)))
     table, plugins = {}, None
     if route == "object":
@@ -329,7 +329,7 @@ def test_no_stale_row_outlives_an_edit_of_a_file_that_a_plug_in_uses(route, tmp_
             "search path": {"use": "constant.py:f"},
             "argument": {"command": [*script, "--level=lib/level.py"]},
             "nested option": {"command": script, "settings": {"files": ["lib/level.py"]}},
-            "text": {"command": script, "genes": str(tmp_path / "genes.txt")},
+            "text": {"command": script, "calls": str(tmp_path / "calls.txt")},
         }[route]
     path = study_file(tmp_path, {"mine": table} if table else {}, ["mine"], replicates=1)
     before = mse(run(path, tmp_path / "out", plugins=plugins), "mine")

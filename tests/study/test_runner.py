@@ -10,7 +10,7 @@ from studies import run, two_blocks
 
 import omigauge
 from omigauge.memory import Memory
-from omigauge.solvers import ridge
+from omigauge.strategies import learners
 from omigauge.study import store
 from omigauge.study.file import load
 from omigauge.study.job import Unit, study_job
@@ -49,13 +49,13 @@ def test_workers_and_memory_change_no_bit_of_any_row_or_table(tmp_path, monkeypa
 
 
 def test_a_three_by_three_grid_needs_six_single_block_fits(monkeypatch):
-    widths, fit = [], ridge.fit_ridge
+    widths, fit = [], learners.fit_ridge
 
     def counted(xs, *arguments, **options):
         widths.append(len(xs))
         return fit(xs, *arguments, **options)
 
-    monkeypatch.setattr(ridge, "fit_ridge", counted)
+    monkeypatch.setattr(learners, "fit_ridge", counted)
     job = study_job(load("unequal-noise", strategies=RULES[:4]))
     job.perform([Unit(0, i, cell.names) for i, cell in enumerate(job.cells)])
     assert (widths.count(1), widths.count(2)) == (6, 9)
@@ -208,7 +208,10 @@ def test_rare_cases_and_events_give_finite_scores_or_a_named_cause(outcome, tmp_
 
 def test_no_figure_outlives_its_tables_and_the_users_own_are_left_alone(tmp_path):
     run(two_blocks(), tmp_path, report=True)
+    run(two_blocks(), tmp_path, report=False)
     assert (tmp_path / "figures/gain.pdf").exists()
     (tmp_path / "figures/gain.png").touch()
+    with (tmp_path / ".published").open("a") as receipt:
+        receipt.write(" figures/../figures/gain.png")
     run(two_blocks(seed=99), tmp_path, report=False)
     assert [path.name for path in (tmp_path / "figures").iterdir()] == ["gain.png"]

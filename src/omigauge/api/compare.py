@@ -14,6 +14,7 @@ from omigauge.api.result import Result
 from omigauge.api.studies import default_folder, relative_to_run
 from omigauge.data.dataset import Dataset, load
 from omigauge.errors import InputError
+from omigauge.identity import digest
 from omigauge.strategies import folder as layout
 from omigauge.strategies import host
 from omigauge.study import real
@@ -89,8 +90,10 @@ def compare(
 
 def _run_name(reading: Mapping[str, Any]) -> str:
     """Each outcome has a folder of its own, so that one report does not replace another's."""
-    parts = [str(reading[key]) for key in ("column", "positive") if reading.get(key) is not None]
-    return "-".join(re.findall(r"\w+", " ".join(["compare", *parts])))[:80]
+    parts = [reading.get(key) for key in ("column", "event", "positive")]
+    name = "-".join(["compare", *(str(part) for part in parts if part is not None)])
+    plain = "-".join(re.findall(r"\w+", name))[:60]
+    return name if plain == name else f"{plain}-{digest(name)[:6]}"  # CD4+ is not CD4-
 
 
 def job_for(

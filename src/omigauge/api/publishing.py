@@ -1,7 +1,7 @@
 """From a run folder's design and rows to its tables, figures and report."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -14,6 +14,7 @@ from omigauge.study.folder import Folder
 
 # Names the files that were last written, and what from.
 RECEIPT = ".published"
+PUBLISHED = re.compile(r"\w+\.csv|report\.html|figures/\w+\.(svg|pdf)")
 FORMULA = re.compile(r"[=+\-@\t\r]")
 
 
@@ -27,30 +28,29 @@ def analyse(design: Mapping[str, Any], folder: Folder) -> Results:
 
 def publish(results: Results, folder: Folder, *, report: bool, force: bool = False) -> None:
     """Write what is not up to date. Only files that an earlier call wrote are ever removed."""
-    path = folder.path
+    path, receipt = folder.path, folder.path / RECEIPT
     texts = {f"{name}.csv": _csv(table) for name, table in results.tables.items()}
-    state = digest(texts, vars(results.about), report)
-    before, *written = (path / RECEIPT).read_text().split() if (path / RECEIPT).exists() else [""]
-    if before == state and not force and all((path / name).exists() for name in written):
-        return
-    names: list[str] = []
-    # The tables go first, so that they are there even if the report cannot be made.
-    for files in _batches(texts, results if report else None):
-        names += files
-        folder.write(RECEIPT, " ".join(["unfinished", *dict.fromkeys(names + written)]))
+    state = digest(texts, vars(results.about))
+    words = receipt.read_text().split() if receipt.exists() else []
+    written = list(filter(PUBLISHED.fullmatch, words))
+
+    def write(files: Mapping[str, str | bytes]) -> None:
+        written.extend(files)
+        folder.write(RECEIPT, " ".join(["unfinished", *written]))
         for name, content in files.items():
             folder.write(name, content)
-    for name in set(written) - set(names):
-        (path / name).unlink(missing_ok=True)
-    folder.write(RECEIPT, " ".join([state, *names]))
+        folder.write(RECEIPT, " ".join([state, *written]))
 
-
-def _batches(texts: dict[str, str], results: Results | None) -> Iterator[Mapping[str, str | bytes]]:
-    yield texts
-    if results:
+    if force or state not in words or not all((path / name).exists() for name in written):
+        # The old report goes first, so that it never stands beside new tables.
+        for name in set(written) - set(texts):
+            (path / name).unlink(missing_ok=True)
+        written.clear()
+        write(texts)
+    if report and "report.html" not in written:
         from omigauge.render.report import report_files
 
-        yield report_files(results)
+        write(report_files(results))
 
 
 def _csv(table: pd.DataFrame) -> str:

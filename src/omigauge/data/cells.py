@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from omigauge.arrays import Floats, Ints, Mask
 from omigauge.data.account import Account
 from omigauge.data.options import Options
-from omigauge.data.spelling import tidy
+from omigauge.data.spelling import cell_text, tidy
 from omigauge.data.table import Table
 from omigauge.errors import InputError
 
@@ -149,11 +149,12 @@ class CellReader:
             places.append(batch.places + len(buffer) // batch.numbers.itemsize)
             buffer += batch.numbers.data
             words.append(batch.words)
-        spellings = set(map(tidy, self.spellings))
-        account.name("missing", "spelling", "read as missing", sorted(spellings - {""}))
         numbers, text = np.frombuffer(buffer).reshape(-1, self.width), np.concatenate(words)
         rows, columns = np.divmod(np.concatenate(places), self.width)
         coded = text[np.isin(numbers[rows, columns], self.missing_numbers)]
+        codes = [cell_text(code) for code in self.missing_numbers if (numbers == code).any()]
+        spellings = {*map(tidy, self.spellings), *codes}
+        account.name("missing", "spelling", "read as missing", sorted(spellings - {""}))
         self.blank_missing_numbers(numbers)
         blanks = self.blanks | {word.lower() for word in coded}
         return Table(source, header, numbers, rows, columns, text, blanks)

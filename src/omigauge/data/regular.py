@@ -18,6 +18,8 @@ def read_regular(text: str, separator: str, reader: CellReader) -> Batch | None:
     """None if the text holds anything that `reader` has not met in these columns before."""
     if separator == " " or len(text) < FEWEST_ROWS * text.find("\n"):
         return None
+    if '"' in text and text.count('"') % 2:  # Arrow would close a cell that was cut short.
+        return None
     names = list(map(str, range(reader.width)))
     wordy = np.flatnonzero(reader.wordy)
     types = {name: pa.string() if reader.wordy[int(name)] else pa.float64() for name in names}

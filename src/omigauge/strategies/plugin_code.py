@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import inspect
 import os
+import re
 import sys
 import sysconfig
 import tempfile
@@ -23,12 +24,8 @@ from omigauge.errors import InputError
 from omigauge.identity import digest, digest_bytes
 
 MODULE_PREFIX = "omigauge_plugin_"
-# An option or a file with such a name is one that the plug-in writes.
-LOGS = {
-    stem + ending
-    for stem in ("log", "calls", "call_log", "counter", "trace", "record")
-    for ending in ("", "file", "_file", "_path")
-}
+# A plain text file with such a name, or given in such an option, is one that the plug-in writes.
+LOG = re.compile(r"(log|call_log|counter|trace)(_?file|_path)?", re.IGNORECASE)
 _imported: list[str] = []
 
 
@@ -148,23 +145,22 @@ def _installed(package: str) -> tuple[str, ...]:
     return (digest([digest_bytes(path.read_bytes()) for path in sorted(paths)]),)
 
 
-def _named_files(value: Any, folder: Path) -> dict[str, bytes]:
-    """The files that arguments or options name, at any depth, also as in `--config=FILE`.
-
-    A log is left out: as an edit, it would keep the plug-in's runs from ever resuming.
-    """
-    if isinstance(value, dict):
-        value = [part for name, part in value.items() if name.lower() not in LOGS]
-    if isinstance(value, list):
-        return {k: v for part in value for k, v in _named_files(part, folder).items()}
+def _named_files(value: Any, folder: Path, option: str = "") -> dict[str, bytes]:
+    """The files that arguments or options name, at any depth, also as in `--config=FILE`."""
+    if isinstance(value, dict | list):
+        parts = value.items() if isinstance(value, dict) else [(option, part) for part in value]
+        return {k: v for key, part in parts for k, v in _named_files(part, folder, key).items()}
     names = (value, value.partition("=")[2]) if isinstance(value, str) else ()
-    return {name: (folder / name).read_bytes() for name in names if _is_input(Path(name), folder)}
-
-
-def _is_input(path: Path, folder: Path) -> bool:
-    log = path.suffix == ".log" or path.stem.lower() in LOGS
+    inputs = [name for name in names if not _is_log(Path(name), option)]
     # Unlike Path.is_file, this is false and not an error for text that cannot be a path.
-    return not log and os.path.isfile(folder / path) and (folder / path).stat().st_size > 0  # noqa: PTH113
+    found = {name: (folder / name).read_bytes() for name in inputs if os.path.isfile(folder / name)}  # noqa: PTH113
+    return {name: content for name, content in found.items() if content}
+
+
+def _is_log(path: Path, option: str) -> bool:
+    """A log must not count as an edit, or its plug-in's runs could never resume."""
+    named = LOG.fullmatch(option) or LOG.fullmatch(path.stem)
+    return path.suffix == ".log" or bool(named and path.suffix in ("", ".txt", ".jsonl"))
 
 
 def _module_files(name: str, folder: Path) -> list[Path]:
