@@ -14,9 +14,9 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
+# No fastmath. A process that compiles a kernel and one that loads it run differently optimised
+# copies of its subroutines, and they must round alike. So sums that matter are vectorised by hand.
 _OPTIONS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract", "nsz"},
     "error_model": "numpy",
     "_nrt": False,
     "no_cfunc_wrapper": True,

@@ -184,7 +184,7 @@ def _solve(
         newton.step(s, factor, l1, l2)
         for halvings in range(MAX_HALVINGS + 1):
             members = s.members[: s.counts[SIZE]]
-            fitted, disagreement = loss.evaluate(d, link, rho, w, members, s.coef, residual)
+            fitted, disagreement = loss.evaluate(d, link, rho, w, scale, members, s.coef, residual)
             fits.value[k] = scale * (fitted + disagreement)
             if link is None or halvings == MAX_HALVINGS:
                 break

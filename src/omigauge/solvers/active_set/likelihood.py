@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from omigauge.arrays import Floats, Ints
-from omigauge.solvers.active_set.vectors import clear
+from omigauge.solvers.active_set.vectors import clear, dot
 from omigauge.solvers.compiled import subroutine
 from omigauge.solvers.families import Family
 
@@ -68,12 +68,9 @@ def _multiply(a: Floats, b: Floats, out: Floats) -> None:
 
 @subroutine
 def _squares(y: Floats, w: Floats, eta: Floats, residual: Floats) -> float:
-    loss = 0.0
     for i in range(len(y)):
-        error = y[i] - eta[i]
-        residual[i] = w[i] * error
-        loss += w[i] * error * error
-    return loss / 2
+        residual[i] = w[i] * (y[i] - eta[i])
+    return (dot(residual, y) - dot(residual, eta)) / 2
 
 
 @subroutine

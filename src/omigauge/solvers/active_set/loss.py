@@ -82,6 +82,7 @@ def evaluate(
     link: Link | None,
     rho: float,
     w: Floats,
+    scale: float,
     members: Ints,
     coef: Floats,
     residual: Floats,
@@ -98,11 +99,14 @@ def evaluate(
     if blocks > 1:
         # For M centred parts, Σ over pairs of ‖a − b‖² is M · Σ ‖a − their mean‖².
         for channel in range(len(parts) - 1, -1, -1):
-            gap, c = parts[channel], channel % classes
+            gap, pull, c = parts[channel], d.work[1, 0], channel % classes
             add(gap, -1 / blocks, d.eta[c])
             add(gap, 1 / blocks, d.offset[c])
+            clear(pull)
+            _add_centred(pull, -rho * blocks, w, scale, gap)
+            penalty -= dot(pull, gap) / 2
             copy(residual[channel], residual[c])
-            penalty += _add_centred(residual[channel], -rho * blocks, w, gap) * rho * blocks / 2
+            add(residual[channel], 1.0, pull)
     return loss, penalty
 
 
@@ -134,7 +138,7 @@ def hessian_columns(
                 copy(curved[row, channel], curved[row, channel % classes])
             for channel in range(own % classes, classes * blocks, classes):
                 strength = rho * (blocks - 1 if channel == own else -1)
-                _add_centred(curved[row, channel], strength, w, column)
+                _add_centred(curved[row, channel], strength, w, scale, column)
     for i in range(len(members)):
         column, c = d.store[d.slot[members[i]]], d.channel[members[i]]
         for r in range(0, count, 4):
@@ -170,14 +174,8 @@ def _predict(d: Design, members: Ints, coef: Floats, parts: Floats) -> None:
 
 
 @subroutine
-def _add_centred(target: Floats, times: float, w: Floats, v: Floats) -> float:
-    """Add times·w·(v − its weighted mean), and return v's weighted sum of squares about that."""
-    weight = mean = squares = 0.0
-    for i in range(len(w)):
-        weight += w[i]
-        mean += w[i] * v[i]
-    mean /= weight
+def _add_centred(target: Floats, times: float, w: Floats, scale: float, v: Floats) -> None:
+    """Add times·w·(v − its weighted mean). `scale` is one over the sum of w."""
+    mean = scale * dot(w, v)
     for i in range(len(w)):
         target[i] += times * w[i] * (v[i] - mean)
-        squares += w[i] * (v[i] - mean) ** 2
-    return squares

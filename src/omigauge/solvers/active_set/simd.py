@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import extending, types
+from numba.core import cgutils
 from numba.core.datamodel.models import PrimitiveModel
 
 from omigauge.arrays import Floats
@@ -83,8 +84,10 @@ def _fused(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c, lane by lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        product = builder.fmul(arguments[0], arguments[1], flags=["contract"])
-        return builder.fadd(product, arguments[2], flags=["contract"])
+        vector = arguments[0].type
+        name = f"llvm.fmuladd.v{a.lanes}f{a.dtype.bitwidth}"
+        kind = ir.FunctionType(vector, [vector] * 3)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
     return a(a, a, a), emit
 
