@@ -56,7 +56,7 @@ def test_a_report_loads_alone_and_cleanly_and_fits_a_desk_and_a_phone(page, repo
     address, requests, errors = (reported(case) / "report.html").as_uri(), [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: errors.append(message.text))
-    page.on("pageerror", errors.append)
+    page.on("pageerror", lambda event: errors.append(event))
     page.goto(address)
     assert (requests, errors) == ([address], [])
     for width in (1200, 360):
