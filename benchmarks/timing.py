@@ -13,6 +13,8 @@ from omigauge.processes import ONE_THREAD
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 OMIGAUGE = [sys.executable, "-m", "omigauge"]
+# Taken now, because starting a Dask cluster adds settings that slow the memory allocator.
+ENVIRONMENT = os.environ | ONE_THREAD
 
 
 def seconds(call, least=3, clock=time.perf_counter):
@@ -34,8 +36,7 @@ def run_command(*arguments, memory=False, **options):
     """Its seconds on the clock and, if asked, the peak MB of all its processes together."""
     start, peak = time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    environment = os.environ | ONE_THREAD
-    with subprocess.Popen([*map(str, arguments)], env=environment, **quiet | options) as process:
+    with subprocess.Popen([*map(str, arguments)], env=ENVIRONMENT, **quiet | options) as process:
         while memory and process.poll() is None:
             try:
                 parent = psutil.Process(process.pid)
