@@ -41,6 +41,11 @@ def problem(n, p, family=GAUSSIAN, seed=0):
     return x, outcome(rng, x, family), np.arange(n) % 5
 
 
+@pytest.fixture(autouse=True)
+def small_blocks_are_solved_apart_too(monkeypatch):
+    monkeypatch.setattr(path, "APART_FEATURES", 0)
+
+
 def blocks(x, widths):
     return np.split(x, np.cumsum(widths)[:-1], axis=1) if widths else [x]
 

@@ -22,6 +22,8 @@ TIGHT, LOOSE, FLOOR = 1e-7, 1e-3, 1e-10
 # The search goes at least this far past the minimum, and this far down the path: with a weak signal
 # spread over many features, the loss often rises before it falls.
 PATIENCE, FEWEST = 10, 26
+# With fewer, a solver for each block costs more than its smaller factor saves.
+APART_FEATURES = 500
 
 FOLDS, ALL_ROWS = slice(0, -1), slice(-1, None)
 
@@ -138,10 +140,12 @@ class Solvers:
         n, p = len(task.y), len(task.factor)
         # Gram matrices, where they are the faster and fit in memory.
         self._narrow = self._squares and p <= max(n, 64) and len(task.training) * p**2 <= 2**25
+        wide = p >= APART_FEATURES and not self._narrow
+        self._separable = self._squares and wide and len(task.widths) > 1
 
     def of(self, fits: slice, rho: float) -> Solver:
-        if rho == 1 and self._squares and not self._narrow and len(self._task.widths) > 1:
-            return Apart(self._task, fits, [block.of(fits, 0.0) for block in self._blocks])
+        if rho == 1 and self._separable:
+            return Apart(self._task, fits, [block.solver(fits, 0.0) for block in self._blocks])
         return self._whole.solver(fits, rho)
 
     @cached_property
@@ -149,8 +153,8 @@ class Solvers:
         return Moments(self._task) if self._narrow else Columns(self._task)
 
     @cached_property
-    def _blocks(self) -> list["Solvers"]:
-        return [Solvers(task) for task in block_tasks(self._task)]
+    def _blocks(self) -> list[Columns]:
+        return [Columns(task) for task in block_tasks(self._task)]
 
 
 class Path:

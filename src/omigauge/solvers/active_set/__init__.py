@@ -13,5 +13,5 @@
 | `panels`     | every feature's gradient, in single precision                           |
 | `screen`     | shortlists of features, from those gradients                            |
 | `columns`    | **the solver for everything else**                                      |
-| `apart`      | cooperating blocks that those two can solve one at a time               |
+| `apart`      | cooperating blocks that can be solved one at a time                     |
 """
