@@ -42,10 +42,13 @@ class Text:
         self.waiting = self.split(head)  # the records that are left of the latest chunk
 
     def records(self) -> Iterator[Record]:
-        for text in chain([""], self.chunks()):
-            self.waiting = self.split(text) if text else self.waiting
+        """A caller may stop early, and go on with `waiting` and `chunks`."""
+        while True:
             while record := next(self.waiting, None):
                 yield record
+            if not (text := next(self.chunks(), "")):
+                return
+            self.waiting = self.split(text)
 
     def chunks(self) -> Iterator[str]:
         while text := self._file.read(CHUNK_CHARACTERS) + self._file.readline():

@@ -20,13 +20,12 @@ def read_regular(text: str, separator: str, reader: CellReader) -> Batch | None:
         return None
     if '"' in text and text.count('"') % 2:  # Arrow would close a cell that was cut short.
         return None
-    names = list(map(str, range(reader.width)))
     wordy = np.flatnonzero(reader.wordy)
-    types = {name: pa.string() if reader.wordy[int(name)] else pa.float64() for name in names}
+    types = {str(j): pa.string() if own else pa.float64() for j, own in enumerate(reader.wordy)}
     try:
         table = csv.read_csv(
             pa.py_buffer(text.encode()),
-            csv.ReadOptions(column_names=names, block_size=2**21),
+            csv.ReadOptions(column_names=list(types), block_size=2**21),
             csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             csv.ConvertOptions(
                 column_types=types,

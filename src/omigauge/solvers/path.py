@@ -136,12 +136,12 @@ class Solvers:
     """Picks the solver that suits a task. Its solvers share what they prepare from the data."""
 
     def __init__(self, task: Task) -> None:
-        self._task, self._squares = task, isinstance(task.family, Gaussian)
+        self._task, squares = task, isinstance(task.family, Gaussian)
         n, p = len(task.y), len(task.factor)
         # Gram matrices, where they are the faster and fit in memory.
-        self._narrow = self._squares and p <= max(n, 64) and len(task.training) * p**2 <= 2**25
+        self._narrow = squares and p <= max(n, 64) and len(task.training) * p**2 <= 2**25
         wide = p >= APART_FEATURES and not self._narrow
-        self._separable = self._squares and wide and len(task.widths) > 1
+        self._separable = squares and wide and len(task.widths) > 1
 
     def of(self, fits: slice, rho: float) -> Solver:
         if rho == 1 and self._separable:
