@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import time
 import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -332,11 +333,17 @@ def plan(
     _show(plan(**arguments))
 
 
+STOPPING_SECONDS = 2
+_deaf_until = 0.0
+
+
 def _interrupt(*_: object) -> None:
-    # A second signal must not cut short the saving of what is done.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    raise KeyboardInterrupt
+    # A second signal must not cut short the saving of what is done. A later one must be heard,
+    # because Python drops an exception that is raised inside a finaliser.
+    global _deaf_until
+    if time.monotonic() >= _deaf_until:
+        _deaf_until = time.monotonic() + STOPPING_SECONDS
+        raise KeyboardInterrupt
 
 
 def main() -> None:

@@ -6,10 +6,12 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow.parquet as pq
 import pytest
 import tomli_w
 from pandas.testing import assert_frame_equal
@@ -24,10 +26,14 @@ STUDY = two_blocks({"noise": "x"}, grid={"x": [0.25, 1, 4]}, replicates=300)
 EAGER = """
 import omigauge.study.runner, omigauge.api.execution, omigauge.cli
 omigauge.study.runner.SAVE_SECONDS = 0.01
-omigauge.study.runner.TASK_SECONDS = 0
+omigauge.study.runner.TASK_SECONDS = {}
 omigauge.api.execution.publish = lambda *arguments, **options: None
 omigauge.cli.main()
 """
+
+
+def eager(task_seconds):
+    return sys.executable, "-c", EAGER.format(task_seconds)
 
 
 def stored(folder):
@@ -49,11 +55,18 @@ def assert_same_rows(folder, expected):
         assert_frame_equal(found, wanted, check_exact=True)
 
 
-def start(folder, *options, program=(sys.executable, "-c", EAGER)):
+@contextmanager
+def start(folder, *options, program):
     (folder / "study.toml").write_text(tomli_w.dumps(STUDY))
     arguments = [*program, "run", "study.toml", "--out", "out", *options]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(arguments, cwd=folder, start_new_session=True, **pipes)
+    with subprocess.Popen(arguments, cwd=folder, start_new_session=True, **pipes) as process:
+        try:
+            yield process
+        except BaseException:  # a test that fails must not wait for its run
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
 
 
 def files(folder):
@@ -77,13 +90,29 @@ def gone(processes):
     return not any(map(alive, processes))
 
 
+@contextmanager
+def unread(process):
+    """Pause a run until its workers stand still, so that their replies lie unread or half sent."""
+    workers = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(signal.SIGSTOP)
+
+    def still():
+        before = [worker.cpu_times() for worker in workers]
+        time.sleep(0.2)
+        return before == [worker.cpu_times() for worker in workers]
+
+    wait_for(still)
+    yield workers
+    process.send_signal(signal.SIGCONT)
+
+
 def test_after_twenty_kills_the_same_command_ends_with_the_rows_of_an_unbroken_run(
     tmp_path, unbroken
 ):
     rng = np.random.default_rng(0)
     for kill in range(20):
         before = files(tmp_path)
-        with start(tmp_path, "--jobs", "2" if kill % 7 == 3 else "1") as process:
+        with start(tmp_path, "--jobs", "2" if kill % 7 == 3 else "1", program=eager(0)) as process:
             if kill % 4:  # while it fits and saves; otherwise while it starts
                 wait_for(lambda before=before: files(tmp_path) - before)
             time.sleep(rng.uniform(0, 0.06 if kill % 4 else 0.8))
@@ -92,7 +121,7 @@ def test_after_twenty_kills_the_same_command_ends_with_the_rows_of_an_unbroken_r
         assert process.returncode == -signal.SIGKILL
         assert before <= files(tmp_path)
         wait_for(lambda workers=workers: gone(workers))
-    with start(tmp_path, "--jobs", "1") as process:
+    with start(tmp_path, "--jobs", "1", program=eager(0.1)) as process:
         assert " 0 stored" not in process.communicate()[1]
     assert process.returncode == 0
     assert_same_rows(tmp_path / "out", unbroken)
@@ -105,8 +134,8 @@ def test_a_signal_keeps_what_is_done_and_says_how_to_go_on(number, tmp_path):
             assert process.poll() is None
         second = command("run", "study.toml", "--out", "out", cwd=tmp_path)
         assert (second.returncode, "in use by another run" in second.stderr) == (2, True)
-        workers = psutil.Process(process.pid).children(recursive=True)
-        os.killpg(process.pid, number)  # as a terminal or a batch system does
+        with unread(process) as workers:
+            os.killpg(process.pid, number)  # as a terminal or a batch system does
         said = process.communicate()[1]
     assert process.returncode == 130
     assert "run the same command again" in said
@@ -117,11 +146,13 @@ def test_a_signal_keeps_what_is_done_and_says_how_to_go_on(number, tmp_path):
     assert "partial" in (tmp_path / "out/report.html").read_text().lower()
 
 
-def test_a_killed_worker_is_replaced(tmp_path, unbroken):
-    with start(tmp_path, "--jobs", "2") as process:
-        wait_for(lambda: files(tmp_path))
-        children = psutil.Process(process.pid).children()
-        max(children, key=lambda child: child.cpu_times().user).kill()
+def test_workers_that_are_killed_as_they_reply_are_replaced(tmp_path, unbroken):
+    with start(tmp_path, "--jobs", "2", program=eager(1)) as process:
+        # Tasks double in size. After a dozen replicates, their replies are more than a pipe holds.
+        wait_for(lambda: sum(pq.read_metadata(file).num_rows for file in files(tmp_path)) > 12 * 21)
+        with unread(process) as children:
+            for worker in sorted(children, key=lambda child: child.cpu_times().user)[-2:]:
+                worker.kill()
         process.communicate()
     assert process.returncode == 0
     assert_same_rows(tmp_path / "out", unbroken)
@@ -147,11 +178,12 @@ def test_a_fit_that_kills_its_worker_becomes_a_failed_row(tmp_path, monkeypatch)
     assert result.about.missing == 0
 
 
-def test_a_full_disk_is_a_clear_error_with_the_store_intact(tmp_path, unbroken):
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_full_disk_is_a_clear_error_with_the_store_intact(jobs, tmp_path, unbroken):
     run(STUDY, tmp_path / "out", replicates=5)
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))\n"
     program = [sys.executable, "-B", "-c", f"{limit}import omigauge.cli; omigauge.cli.main()"]
-    with start(tmp_path, "--jobs", "1", program=program) as process:
+    with start(tmp_path, "--jobs", jobs, program=program) as process:
         said = process.communicate()[1]
     assert process.returncode == 1
     assert "Error: cannot write" in said

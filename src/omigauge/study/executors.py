@@ -1,10 +1,12 @@
 """Where tasks run: in this process or on the local cores. `cluster` adds Dask."""
 
 import os
+import pickle
 import shutil
 import signal
 import sys
 import tempfile
+import uuid
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack, suppress
@@ -16,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from omigauge import parcel
 from omigauge.processes import ONE_THREAD, interrupts_held, keep_freed_memory, when_gone
 from omigauge.strategies import host
+from omigauge.study.folder import writing_to
 from omigauge.study.job import Job, Output, Unit
 
 
@@ -93,6 +96,15 @@ def _warm(run: str) -> None:
     _jobs[run].warm()
 
 
+def _reply_by_file(scratch: Path, units: Sequence[Unit]) -> str:
+    """loky's workers share one pipe, and if one dies partway through a long reply, the parent waits
+    for the rest for ever. A file's name is short enough to arrive whole or not at all."""
+    output, reply = perform("", units), scratch / uuid.uuid4().hex
+    with writing_to(reply):
+        reply.write_bytes(pickle.dumps(output))
+    return reply.name
+
+
 def _start_local(packed: parcel.Parcel, scratch: Path, parent: int) -> None:
     from joblib.externals.loky import process_executor
 
@@ -116,7 +128,7 @@ class Local:
         with ExitStack() as failure:
             failure.callback(self.close)
             # Real data are mapped by every worker, not copied to each.
-            with (self._scratch / "job").open("wb") as file:
+            with writing_to(self._scratch), (self._scratch / "job").open("wb") as file:
                 self._packed = parcel.pack(job, file)
             self._start()
             failure.pop_all()
@@ -142,17 +154,20 @@ class Local:
 
     def submit(self, units: Sequence[Unit]) -> Any:
         try:
-            return self._pool.submit(perform, "", units)
+            return self._pool.submit(_reply_by_file, self._scratch, units)
         except BrokenExecutor:
             self._pool.shutdown(kill_workers=True)
             self._start()
             return self.submit(units)
 
-    def result(self, future: Future[Output]) -> Output:
+    def result(self, future: Future[str]) -> Output:
         try:
-            return future.result()
+            reply = self._scratch / future.result()
         except BrokenExecutor as error:
             raise WorkerDied from error
+        output: Output = pickle.loads(reply.read_bytes())
+        reply.unlink()
+        return output
 
     def close(self) -> None:
         if self._pool:
