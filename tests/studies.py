@@ -62,6 +62,18 @@ def command(*arguments, **options):
     )
 
 
+def eager_command(arguments, task_seconds):
+    """Become the command, but save often and publish nothing, so that tests of kills are short."""
+    from omigauge import cli
+    from omigauge.api import execution
+    from omigauge.study import runner
+
+    runner.SAVE_SECONDS, runner.TASK_SECONDS = 0.01, task_seconds
+    execution.publish = lambda *arguments, **options: None
+    sys.argv[1:] = map(str, arguments)
+    cli.main()
+
+
 def pick(table, **values):
     """The one row with these values."""
     rows = table[np.all([table[name] == value for name, value in values.items()], axis=0)]

@@ -1,5 +1,6 @@
 """Runs as real processes, which are killed, stopped and starved."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -15,25 +16,13 @@ import pyarrow.parquet as pq
 import pytest
 import tomli_w
 from pandas.testing import assert_frame_equal
-from studies import COMMAND, command, run, two_blocks
+from studies import COMMAND, eager_command, run, two_blocks
 
 import omigauge
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
 STUDY = two_blocks({"noise": "x"}, grid={"x": [0.25, 1, 4]}, replicates=300)
-# The command as it is, but saving often and drawing no report, so that the tests are short.
-EAGER = """
-import omigauge.study.runner, omigauge.api.execution, omigauge.cli
-omigauge.study.runner.SAVE_SECONDS = 0.01
-omigauge.study.runner.TASK_SECONDS = {}
-omigauge.api.execution.publish = lambda *arguments, **options: None
-omigauge.cli.main()
-"""
-
-
-def eager(task_seconds):
-    return sys.executable, "-c", EAGER.format(task_seconds)
 
 
 def stored(folder):
@@ -56,7 +45,7 @@ def assert_same_rows(folder, expected):
 
 
 @contextmanager
-def start(folder, *options, program):
+def start(folder, *options, program=COMMAND):
     (folder / "study.toml").write_text(tomli_w.dumps(STUDY))
     arguments = [*program, "run", "study.toml", "--out", "out", *options]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
@@ -67,6 +56,22 @@ def start(folder, *options, program):
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             raise
+
+
+@contextmanager
+def fork(folder, jobs, task_seconds):
+    """Like `start`, with the imports already done. Leaving the block kills the process."""
+    (folder / "study.toml").write_text(tomli_w.dumps(STUDY))
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["omigauge.api.run", "omigauge.cli", "joblib"])
+    arguments = ["run", folder / "study.toml", "--out", folder / "out", "--jobs", jobs]
+    process = context.Process(target=eager_command, args=(arguments, task_seconds))
+    process.start()
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.join()
 
 
 def files(folder):
@@ -94,7 +99,7 @@ def gone(processes):
 def unread(process):
     """Pause a run until its workers stand still, so that their replies lie unread or half sent."""
     workers = psutil.Process(process.pid).children(recursive=True)
-    process.send_signal(signal.SIGSTOP)
+    os.kill(process.pid, signal.SIGSTOP)
 
     def still():
         before = [worker.cpu_times() for worker in workers]
@@ -103,7 +108,7 @@ def unread(process):
 
     wait_for(still)
     yield workers
-    process.send_signal(signal.SIGCONT)
+    os.kill(process.pid, signal.SIGCONT)
 
 
 def test_after_twenty_kills_the_same_command_ends_with_the_rows_of_an_unbroken_run(
@@ -112,28 +117,29 @@ def test_after_twenty_kills_the_same_command_ends_with_the_rows_of_an_unbroken_r
     rng = np.random.default_rng(0)
     for kill in range(20):
         before = files(tmp_path)
-        with start(tmp_path, "--jobs", "2" if kill % 7 == 3 else "1", program=eager(0)) as process:
-            if kill % 4:  # while it fits and saves; otherwise while it starts
+        with fork(tmp_path, jobs=2 if kill % 7 == 3 else 1, task_seconds=0) as process:
+            if kill % 4:  # while it fits and saves; otherwise while it opens the folder
                 wait_for(lambda before=before: files(tmp_path) - before)
-            time.sleep(rng.uniform(0, 0.06 if kill % 4 else 0.8))
+            time.sleep(rng.uniform(0, 0.06))
             workers = psutil.Process(process.pid).children(recursive=True)
-            process.kill()
-        assert process.returncode == -signal.SIGKILL
+        assert process.exitcode == -signal.SIGKILL
         assert before <= files(tmp_path)
         wait_for(lambda workers=workers: gone(workers))
-    with start(tmp_path, "--jobs", "1", program=eager(0.1)) as process:
-        assert " 0 stored" not in process.communicate()[1]
-    assert process.returncode == 0
+    forecast = omigauge.forecast(STUDY, tmp_path / "out", quiet=True)
+    assert 0 < forecast.stored < forecast.fits
+    with fork(tmp_path, jobs=1, task_seconds=0.1) as process:
+        process.join()
+    assert process.exitcode == 0
     assert_same_rows(tmp_path / "out", unbroken)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_what_is_done_and_says_how_to_go_on(number, tmp_path):
-    with start(tmp_path, "--jobs", "2", "--replicates", "100000", program=COMMAND) as process:
+    with start(tmp_path, "--jobs", "2", "--replicates", "100000") as process:
         while " left" not in process.stderr.readline():
             assert process.poll() is None
-        second = command("run", "study.toml", "--out", "out", cwd=tmp_path)
-        assert (second.returncode, "in use by another run" in second.stderr) == (2, True)
+        with pytest.raises(omigauge.InputError, match="in use by another run"):
+            run(STUDY, tmp_path / "out")
         with unread(process) as workers:
             os.killpg(process.pid, number)  # as a terminal or a batch system does
         said = process.communicate()[1]
@@ -147,14 +153,14 @@ def test_a_signal_keeps_what_is_done_and_says_how_to_go_on(number, tmp_path):
 
 
 def test_workers_that_are_killed_as_they_reply_are_replaced(tmp_path, unbroken):
-    with start(tmp_path, "--jobs", "2", program=eager(1)) as process:
+    with fork(tmp_path, jobs=2, task_seconds=1) as process:
         # Tasks double in size. After a dozen replicates, their replies are more than a pipe holds.
         wait_for(lambda: sum(pq.read_metadata(file).num_rows for file in files(tmp_path)) > 12 * 21)
         with unread(process) as children:
             for worker in sorted(children, key=lambda child: child.cpu_times().user)[-2:]:
                 worker.kill()
-        process.communicate()
-    assert process.returncode == 0
+        process.join()
+    assert process.exitcode == 0
     assert_same_rows(tmp_path / "out", unbroken)
 
 
@@ -178,16 +184,16 @@ def test_a_fit_that_kills_its_worker_becomes_a_failed_row(tmp_path, monkeypatch)
     assert result.about.missing == 0
 
 
-@pytest.mark.parametrize("jobs", ["1", "2"])
-def test_a_full_disk_is_a_clear_error_with_the_store_intact(jobs, tmp_path, unbroken):
+def test_a_full_disk_is_a_clear_error_with_the_store_intact(tmp_path, unbroken):
     run(STUDY, tmp_path / "out", replicates=5)
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))\n"
     program = [sys.executable, "-B", "-c", f"{limit}import omigauge.cli; omigauge.cli.main()"]
-    with start(tmp_path, "--jobs", jobs, program=program) as process:
-        said = process.communicate()[1]
-    assert process.returncode == 1
-    assert "Error: cannot write" in said
-    assert "Traceback" not in said
+    for jobs in "12":
+        with start(tmp_path, "--jobs", jobs, program=program) as process:
+            said = process.communicate()[1]
+        assert process.returncode == 1
+        assert "Error: cannot write" in said
+        assert "Traceback" not in said
     assert len(stored(tmp_path / "out")[0]) >= 5 * 3 * 7
     run(STUDY, tmp_path / "out")
     assert_same_rows(tmp_path / "out", unbroken)
