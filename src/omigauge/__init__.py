@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from omigauge.errors import InputError as InputError
+from omigauge.errors import RunError as RunError
 from omigauge.version import VERSION
 
 if TYPE_CHECKING:
@@ -54,4 +55,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_MODULES, "InputError", "__version__"]
+    return [*_MODULES, "InputError", "RunError", "__version__"]

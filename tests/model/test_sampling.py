@@ -110,6 +110,8 @@ def test_drawing_from_memory_gives_the_same_bits():
 
 def test_memory_does_not_grow_with_the_held_out_rows(tmp_path, monkeypatch):
     monkeypatch.setattr("omigauge.study.job.Memory", lambda budget: Memory(0))
+    monkeypatch.setattr("omigauge.model.sampling.CHUNK_ROWS", 4096)
+    monkeypatch.setattr("omigauge.study.scoring.BATCH_ROWS", 5000)
 
     def peak(n_test):
         tracemalloc.start()
@@ -119,4 +121,4 @@ def test_memory_does_not_grow_with_the_held_out_rows(tmp_path, monkeypatch):
         finally:
             tracemalloc.stop()
 
-    assert peak(200_000) < 1.3 * peak(70_000)
+    assert peak(50_000) < 1.3 * peak(17_500)

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from omigauge.analysis.results import Results
 from omigauge.render import terminal
+from omigauge.render.document import Table
 
 
 def test_the_summary_fits_100_columns_however_wide_the_console(made, printed, case):
@@ -41,6 +42,13 @@ def test_markup_and_control_codes_in_the_account_stay_text(capsys, hostile):
     text = capsys.readouterr().out
     assert hostile.partition("\x1b")[0] in text
     assert "\x1b" not in text
+
+
+def test_a_table_wraps_its_sentences_before_it_breaks_a_name():
+    name, screen = "a_very_long_name_" * 3, Console(file=io.StringIO(), width=80)
+    table = Table("Failed", ["strategy", "error"], [[name, "the fit went wrong " * 9]], [], "")
+    terminal._show_table(table, screen)
+    assert name in screen.file.getvalue()
 
 
 def test_an_ascii_terminal_gets_ascii(made):

@@ -1,5 +1,6 @@
 """Runs as real processes, which are killed, stopped and starved."""
 
+import importlib
 import multiprocessing
 import os
 import signal
@@ -19,6 +20,7 @@ from pandas.testing import assert_frame_equal
 from studies import COMMAND, eager_command, run, two_blocks
 
 import omigauge
+from omigauge.study import executors
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -152,6 +154,18 @@ def test_a_signal_keeps_what_is_done_and_says_how_to_go_on(number, tmp_path):
     assert "partial" in (tmp_path / "out/report.html").read_text().lower()
 
 
+def test_ctrl_c_while_the_workers_load_prints_no_traceback(tmp_path):
+    def is_loading_worker(child):
+        return "--process-name" in child.cmdline() and child.cpu_times().user >= 0.05
+
+    with start(tmp_path, "--jobs", "2", "--replicates", "100000") as process:
+        children = psutil.Process(process.pid).children
+        wait_for(lambda: any(map(is_loading_worker, children())))
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+
+
 def test_workers_that_are_killed_as_they_reply_are_replaced(tmp_path, unbroken):
     with fork(tmp_path, jobs=2, task_seconds=1) as process:
         # Tasks double in size. After a dozen replicates, their replies are more than a pipe holds.
@@ -162,6 +176,29 @@ def test_workers_that_are_killed_as_they_reply_are_replaced(tmp_path, unbroken):
         process.join()
     assert process.exitcode == 0
     assert_same_rows(tmp_path / "out", unbroken)
+
+
+@pytest.mark.parametrize("deaths", [1, 3])
+def test_workers_that_die_as_they_start_are_replaced_but_not_for_ever(
+    deaths, tmp_path, monkeypatch
+):
+    lives = tmp_path / "lives"
+    lives.mkdir()
+
+    def frail(*arguments):
+        if len(list(lives.iterdir())) < deaths:
+            (lives / str(os.getpid())).touch()
+            os._exit(9)
+        importlib.import_module("omigauge.study.executors")._start_local(*arguments)
+
+    monkeypatch.setattr(executors, "_start_local", frail)
+    study = two_blocks(replicates=1)
+    if deaths < executors.START_ATTEMPTS:
+        assert run(study, tmp_path / "out", jobs=2).about.missing == 0
+    else:
+        with pytest.raises(omigauge.RunError, match="dying as they start"):
+            run(study, tmp_path / "out", jobs=2)
+    assert len(list(lives.iterdir())) == deaths
 
 
 def test_a_fit_that_kills_its_worker_becomes_a_failed_row(tmp_path, monkeypatch):
@@ -222,6 +259,7 @@ def test_a_cluster_gives_the_local_rows_though_a_worker_is_killed(client, tmp_pa
     killer.start()
     run(STUDY, tmp_path, scheduler=client.scheduler.address)
     killer.join()
+    client.wait_for_workers(2)
     assert victim not in client.run(os.getpid).values()
     assert_same_rows(tmp_path, unbroken)
 
@@ -249,6 +287,21 @@ def test_a_run_leaves_the_workers_monitors_as_it_found_them(client, tmp_path):
     assert [*client.run(intervals).values()] == [[10, 20]] * 2  # Dask's defaults
 
 
+def test_a_cluster_with_no_workers_is_said_to_have_none(tmp_path, monkeypatch):
+    distributed, said = pytest.importorskip("distributed"), []
+    monkeypatch.setattr("omigauge.render.progress.Messenger.say", lambda _, text: said.append(text))
+    options = {"n_workers": 0, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", silence_logs=50, **options) as cluster:
+
+        def join():
+            wait_for(lambda: "has no workers" in "".join(said))
+            cluster.scale(1)
+
+        threading.Thread(target=join).start()
+        result = run(STUDY, tmp_path, replicates=1, scheduler=cluster.scheduler_address)
+    assert result.about.missing == 0
+
+
 def test_a_worker_of_another_numerical_version_is_refused(client, tmp_path, monkeypatch):
     monkeypatch.setattr("omigauge.study.cluster.NUMERICAL_VERSION", 0)
     with pytest.raises(omigauge.InputError, match="numerical version 1, and this process has 0"):
@@ -262,7 +315,7 @@ def test_workers_start_from_an_unguarded_script_and_from_a_session_with_no_file(
         "import multiprocessing, omigauge\n"
         "multiprocessing.set_start_method('spawn')\n"
         "def first(train, y, test): return next(iter(test.values())).iloc[:, 0]\n"
-        "result = omigauge.run('redundancy', replicates=2, jobs=2, report=False, "
+        f"result = omigauge.run({two_blocks()}, 'out', jobs=2, report=False, "
         "plugins={'first': first})\n"
         "print(result.about.missing, len(result.failures))\n"
     )

@@ -119,7 +119,7 @@ class _Workers:
                 raise InputError('--scheduler needs Dask: pip install ".[cluster]" in a clone')
             from omigauge.study.cluster import Cluster
 
-            self._executor = Cluster(job, execution.scheduler)
+            self._executor = Cluster(job, execution.scheduler, Messenger(execution.quiet).say)
 
     def executor(self, backlog: Backlog) -> Executor:
         if self._executor is None:

@@ -116,7 +116,7 @@ def _show_table(table: Table, console: Console) -> None:
 
 
 def _widths(rows: Sequence[Sequence[str]], numeric: Sequence[bool], room: int) -> list[int]:
-    """Until all fit: wrap the header, then narrow the widest column of words, then any."""
+    """Until all fit: wrap the header, then wrap between words, then break words, then numbers."""
 
     def widest(columns: Iterable[Sequence[str]]) -> list[int]:
         return [min(max(1, *map(cell_len, cells)), WIDTH) for cells in columns]
@@ -126,7 +126,9 @@ def _widths(rows: Sequence[Sequence[str]], numeric: Sequence[bool], room: int) -
         widths = widest(
             [*textwrap.wrap(title, 10, break_long_words=False), *cells] for title, *cells in columns
         )
+    unbroken = widest(["", *" ".join(cells).split()] for cells in columns)
     while sum(widths) > room and max(widths) > 2:
         words = [i for i, width in enumerate(widths) if not numeric[i] and width > 8]
-        widths[max(words or range(len(widths)), key=widths.__getitem__)] -= 1
+        phrases = [i for i in words if widths[i] > unbroken[i]]
+        widths[max(phrases or words or range(len(widths)), key=widths.__getitem__)] -= 1
     return widths

@@ -1,7 +1,7 @@
 """Run tasks on a Dask cluster."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -58,8 +58,8 @@ class Delivery(distributed.WorkerPlugin):
 
 
 class Cluster:
-    def __init__(self, job: Job, scheduler: Any) -> None:
-        self._run = uuid.uuid4().hex
+    def __init__(self, job: Job, scheduler: Any, notify: Callable[[str], None]) -> None:
+        self._run, self._notify, self._waiting = uuid.uuid4().hex, notify, False
         self._pending: set[Any] = set()
         with ExitStack() as stack:
             self._client = scheduler
@@ -70,22 +70,34 @@ class Cluster:
                     raise InputError(f"--scheduler {scheduler}: cannot connect: {error}") from None
                 stack.callback(self._client.close, timeout=1)
             try:
-                found = self._client.run(numerical_version)
+                for address, version in self._client.run(numerical_version).items():
+                    _refuse_other_version(f"the worker at {address}", version, NUMERICAL_VERSION)
+                stack.callback(self._withdraw)
+                self._client.register_plugin(Delivery(self._run, job), name=self._run)
             except ImportError as error:
                 raise InputError(f"a worker cannot import omigauge: {error}") from None
-            for address, version in found.items():
-                _refuse_other_version(f"the worker at {address}", version, NUMERICAL_VERSION)
-            self._client.register_plugin(Delivery(self._run, job), name=self._run)
-            stack.callback(self._client.unregister_worker_plugin, self._run)
+            except OSError as error:
+                raise RunError(
+                    f"the run could not reach every worker: {error}; try again"
+                ) from None
             stack.callback(lambda: self._client.cancel(list(self._pending)))
             self._exit = stack.pop_all()
+
+    def _withdraw(self) -> None:
+        # The scheduler may be what ended the run, and a worker may be just leaving or joining.
+        with suppress(OSError, KeyError, ValueError):
+            self._client.unregister_worker_plugin(self._run)
 
     @property
     def capacity(self) -> int:
         try:
-            return 2 * max(1, int(sum(self._client.nthreads().values())))
+            threads = int(sum(self._client.nthreads().values()))
         except (OSError, AttributeError) as error:  # a client that has closed has no scheduler
             raise RunError(LOST_SCHEDULER) from error
+        if not threads and not self._waiting:
+            self._notify("The cluster has no workers. Waiting for one to join.")
+        self._waiting = not threads
+        return 2 * max(1, threads)
 
     def warm(self) -> None:
         """Each worker compiles for itself, since they need share no disk."""
@@ -109,5 +121,5 @@ class Cluster:
         return output
 
     def close(self) -> None:
-        with suppress(OSError, TimeoutError):  # the scheduler may be what ended the run
+        with suppress(OSError, TimeoutError):
             self._exit.close()

@@ -16,10 +16,13 @@ from typing import Any, Protocol
 from threadpoolctl import threadpool_limits
 
 from omigauge import parcel
+from omigauge.errors import RunError
 from omigauge.processes import ONE_THREAD, interrupts_held, keep_freed_memory, when_gone
 from omigauge.strategies import host
 from omigauge.study.folder import writing_to
 from omigauge.study.job import Job, Output, Unit
+
+START_ATTEMPTS = 3
 
 
 class WorkerDied(Exception):
@@ -137,16 +140,22 @@ class Local:
         from joblib.externals.loky import ProcessPoolExecutor
 
         arguments = self._packed, self._scratch, os.getpid()
-        self._pool = ProcessPoolExecutor(
-            self._workers,
-            initializer=_start_local,
-            initargs=arguments,
-            env=ONE_THREAD,
+        for _ in range(START_ATTEMPTS):
+            if self._pool:
+                self._pool.shutdown(kill_workers=True)
+            self._pool = ProcessPoolExecutor(
+                self._workers, initializer=_start_local, initargs=arguments, env=ONE_THREAD
+            )
+            # If no worker can start, that must not be blamed on the fits.
+            with suppress(BrokenExecutor, BrokenPipeError):
+                with interrupts_held():
+                    started = self._pool.submit(perform, "", [])
+                started.result()
+                return
+        raise RunError(
+            "the workers keep dying as they start, as when memory is short. Finished fits are "
+            "stored; lower --jobs, and the same command will go on"
         )
-        with interrupts_held():
-            started = self._pool.submit(perform, "", [])
-        # If no worker can start, that must not be blamed on the fits.
-        started.result()
 
     def warm(self) -> None:
         with suppress(BrokenExecutor):  # the next task starts new workers
@@ -156,7 +165,6 @@ class Local:
         try:
             return self._pool.submit(_reply_by_file, self._scratch, units)
         except BrokenExecutor:
-            self._pool.shutdown(kill_workers=True)
             self._start()
             return self.submit(units)
 
