@@ -73,16 +73,17 @@ def smaller_files(folder):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(20_000, 100)).round(4), columns=SAMPLES[:100])
     frame = frame.add_prefix("g", axis=0)
-    frame[:1000].to_csv(folder / "small.csv.gz")
-    frame.iloc[:100, :5].to_csv(folder / "tiny.csv")
+    frame[:1000].to_csv(folder / "1000x100.csv.gz")
+    for rows, columns in ((100, 5), (150, 100), (1000, 30), (700, 100), (20_000, 20)):
+        frame.iloc[:rows, :columns].to_csv(folder / f"{rows}x{columns}.csv")
     gaps = frame.mask(rng.random(frame.shape) < 0.05)
-    gaps.to_csv(folder / "quoted.csv", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
+    gaps.to_csv(folder / "20000x100-quoted.csv", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
     print("\n| file | seconds | ÷ fastest pandas |\n| --- | --- | --- |")
-    for name in ("tiny.csv", "small.csv.gz", "quoted.csv"):
-        calls = [partial(call, folder / name) for call in (read, *PANDAS.values())]
+    for path in sorted(folder.glob("*x*"), key=lambda path: path.stat().st_size):
+        calls = [partial(call, path) for call in (read, *PANDAS.values())]
         rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(15)]
         ours, *theirs = np.median(rounds, axis=0)
-        print(f"| {name} | {ours:.4f} | {ours / min(theirs):.2f} |")
+        print(f"| {path.name} | {ours:.4f} | {ours / min(theirs):.2f} |")
 
 
 def main():

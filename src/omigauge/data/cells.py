@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from omigauge.arrays import Floats, Ints, Mask
 from omigauge.data.account import Account
 from omigauge.data.options import Options
-from omigauge.data.spelling import cell_text, tidy
+from omigauge.data.spelling import cell_text, tidy, tidy_all
 from omigauge.data.table import Table
 from omigauge.errors import InputError
 
@@ -24,6 +24,9 @@ MISSING = frozenset({
 })  # fmt: skip
 # Among numbers these mean missing. Among words they are classes: no treatment, receptor negative.
 MISSING_AMONG_NUMBERS = frozenset(["none", "-", "–", "—", "nd", "n.d.", "filtered"])
+TRUTHS = pa.array(["false", "true"])  # read as 0 and 1
+# What starts with a sign, a mark or a digit sorts between these two characters.
+BELOW_NUMBERS, ABOVE_NUMBERS = pa.scalar("+"), pa.scalar(":")
 
 
 def _number_pattern(mark: str, thousands: str) -> str:
@@ -84,14 +87,15 @@ class CellReader:
     """
 
     def __init__(
-        self, width: int, verbatim: Sequence[int], decimal: str, missing: Sequence[str]
+        self, width: int, verbatim: list[int], decimal: str, missing: Sequence[str]
     ) -> None:
         self.width, self.decimal = width, decimal
         self.blanks = MISSING | {tidy(cell).lower() for cell in missing}
-        self.missing = pa.array(self.blanks)
+        self.missing = pa.array(self.blanks, pa.string())
         self.missing_numbers = [_number(cell, decimal) for cell in missing if is_number(cell)]
         # Ids keep their text: 007 is not 7, and NA may be a name.
-        self.verbatim = np.isin(np.arange(width), verbatim)
+        self.verbatim = np.zeros(width, dtype=bool)
+        self.verbatim[verbatim] = True
         # Columns that have held more than plain numbers and gaps. Only speed depends on this.
         self.wordy = self.verbatim.copy()
         self.spellings: set[str] = set()  # of missing, as they were met
@@ -116,14 +120,15 @@ class CellReader:
         values, missing, word = (kind[codes] for kind in self._classify(distinct.dictionary))
         numbers[rest] = values
         columns = rest % self.width
-        # The like of -nan or --, though missing, would fail the quick conversion again.
-        likely = _starts_as_number(distinct.dictionary)[codes]
-        self.wordy[columns[word | (likely & missing)]] = True
+        self.wordy[columns[word]] = True
+        if missing.any():
+            # The like of -nan or --, though missing, would fail the quick conversion again.
+            self.wordy[columns[missing & _starts_as_number(distinct.dictionary)[codes]]] = True
+            self.spellings.update(distinct.dictionary.take(np.unique(codes[missing])).to_pylist())
 
         kept = word | self.verbatim[columns]
         used, order = np.unique(codes[kept], return_inverse=True)
-        words = [tidy(cell) for cell in distinct.dictionary.take(used).to_pylist()]
-        self.spellings.update(distinct.dictionary.take(np.unique(codes[missing])).to_pylist())
+        words = tidy_all(distinct.dictionary.take(used).to_pylist())
         return Batch(numbers, rest[kept], np.array(words, dtype=object)[order])
 
     def _classify(self, cells: pa.Array) -> tuple[Floats, Mask, Mask]:
@@ -132,12 +137,11 @@ class CellReader:
         cells = pc.replace_substring(cells, "−", "-")
         missing = _mask(pc.is_in(cells, self.missing))
         numeric = _mask(pc.match_substring_regex(cells, NUMBER[self.decimal])) & ~missing
-        thousands = "[. ]" if self.decimal == "comma" else "[, ]"
-        plain = pc.replace_substring_regex(cells.filter(numeric), thousands, "")
-        values = np.full(len(cells), np.nan)
-        values[numeric] = pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy()
-        values[_mask(pc.equal(cells, "true"))] = 1
-        values[_mask(pc.equal(cells, "false"))] = 0
+        values = pc.index_in(cells, TRUTHS).cast(pa.float64()).to_numpy(False, writable=True)
+        if numeric.any():
+            thousands = "[. ]" if self.decimal == "comma" else "[, ]"
+            plain = pc.replace_substring_regex(cells.filter(numeric), thousands, "")
+            values[numeric] = pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy()
         return values, missing, ~missing & ~numeric
 
     def table(
@@ -172,8 +176,7 @@ def _number(cell: str, decimal: str) -> float:
 
 
 def _starts_as_number(cells: pa.Array) -> Mask:
-    """What starts with a sign, a mark or a digit sorts between these two characters."""
-    return _mask(pc.and_(pc.greater(cells, "+"), pc.less(cells, ":")))
+    return _mask(pc.and_(pc.greater(cells, BELOW_NUMBERS), pc.less(cells, ABOVE_NUMBERS)))
 
 
 def _swap_marks(cells: pa.Array) -> pa.Array:

@@ -19,11 +19,12 @@ from omigauge.data.frames import object_table, parquet_table
 from omigauge.data.grid import head_of, read_grid
 from omigauge.data.options import Options
 from omigauge.data.records import SEPARATORS, Text, find_separator
+from omigauge.data.regular import FEWEST_ROWS
 from omigauge.data.spelling import cell_text
 from omigauge.data.table import Table
 from omigauge.errors import InputError
 
-SMALL_BYTES = 600_000  # a smaller file is quickest in one piece
+SMALL_BYTES = 600_000  # a smaller file with few rows is quickest in one piece
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -57,7 +58,8 @@ def _read_text(path: Path, options: Options, account: Account) -> Table:
             head = head_of(file)
             separator = find_separator(head)
             account.add("file", f"{path}: text, separated by {SEPARATORS[separator]}.")
-            if path.stat().st_size < SMALL_BYTES:
+            few_rows = FEWEST_ROWS * max(map(len, head), default=0)
+            if path.stat().st_size < min(SMALL_BYTES, few_rows):
                 head.append(file.read())
             text = Text("".join(head), file, separator, str(path))
             return read_grid(text, separator, str(path), options, account)

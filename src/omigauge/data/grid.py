@@ -16,7 +16,7 @@ from omigauge.data.header import find_header
 from omigauge.data.options import Options
 from omigauge.data.records import COMMENT_MARKS, Record, Text
 from omigauge.data.regular import read_regular
-from omigauge.data.spelling import id_columns, tidy
+from omigauge.data.spelling import id_columns, tidy, tidy_all
 from omigauge.data.table import Table
 from omigauge.errors import InputError
 
@@ -94,7 +94,7 @@ def _without_gct_metadata(head: list[Record], account: Account) -> list[Record]:
 
 
 def _column_names(text: str, body: list[str]) -> list[str]:
-    header = [tidy(cell) for cell in text.split("\t")]
+    header = tidy_all(text.split("\t"))
     # R's write.table leaves out the name of the first column.
     longer = [row for row in body if row.count("\t") == len(header)]
     if median_low(row.count("\t") for row in body) == len(header) and any(
@@ -132,9 +132,14 @@ class _Body:
         def parse(rows: list[str]) -> Batch:
             return self.reader.read(pc.split_pattern(pa.array(rows, pa.string()), "\t").flatten())
 
+        batches = iter(partial(_next_batch, self._even(records)), [])
+        first = list(islice(batches, 2))
+        if len(first) < 2:  # Starting a thread would cost more than the parsing.
+            yield from map(parse, first)
+            return
         # Arrow parses in other threads while this one splits lines.
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            yield from pool.map(parse, iter(partial(_next_batch, self._even(records)), []))
+            yield from pool.map(parse, chain(first, batches))
 
     def _even(self, records: Iterable[Record]) -> Iterator[str]:
         """The rows that are not empty, each with as many cells as the header."""

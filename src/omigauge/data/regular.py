@@ -11,7 +11,7 @@ from omigauge.data.records import COMMENT_MARKS
 FEWEST_ROWS = 300  # with fewer, its cost for each column outweighs what it saves on the cells
 # Where these are met, Arrow and `records` may split a line differently, or a row may be no data.
 UNUSUAL_CELL = '["\t\n]'
-UNUSUAL_START = rf"^([^\pL\pN\pP\pS]*$|{'|'.join(COMMENT_MARKS)})"
+UNUSUAL_START = rf"^([^!-~]*$|{'|'.join(COMMENT_MARKS)})"
 
 
 def read_regular(text: str, separator: str, reader: CellReader) -> Batch | None:

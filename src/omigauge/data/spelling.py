@@ -24,9 +24,13 @@ def tidy(text: str) -> str:
     """Text without the differences that nobody sees: stray spaces and Unicode forms."""
     if not (text.isascii() and text.isprintable()):  # most names need neither slow step
         text = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
-    elif " " not in text:
-        return text
     return " ".join(text.split())
+
+
+def tidy_all(texts: list[str]) -> list[str]:
+    joined = "".join(texts)
+    plain = joined.isascii() and joined.isprintable() and " " not in joined
+    return texts if plain else [tidy(text) for text in texts]
 
 
 def cell_text(value: object) -> str:
