@@ -61,8 +61,9 @@ def _read_text(path: Path, options: Options, account: Account) -> Table:
             few_rows = FEWEST_ROWS * max(map(len, head), default=0)
             if path.stat().st_size < min(SMALL_BYTES, few_rows):
                 head.append(file.read())
-            text = Text("".join(head), file, separator, str(path))
-            return read_grid(text, separator, str(path), options, account)
+            text = Text(str(path), separator, file=file)
+            text.waiting = text.split("".join(head))
+            return read_grid(text, options, account)
     except UnicodeDecodeError:
         raise InputError(
             f'{path} is not UTF-8 text. Save it as "CSV UTF-8", or give an .xlsx, .parquet or '
@@ -98,7 +99,7 @@ def _read_workbook(path: Path, options: Options, account: Account) -> Table:
         "\t".join([cell_text(cell).replace("\t", " ") for cell in row]) for row in sheet.to_python()
     )
     records = enumerate(rows, start=sheet.start[0] + 1)
-    return read_grid(records, "\t", f"{path}, sheet {name!r}", options, account)
+    return read_grid(Text(f"{path}, sheet {name!r}", "\t", records), options, account)
 
 
 def _read_parquet(path: Path, options: Options, account: Account) -> Table:

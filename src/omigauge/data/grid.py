@@ -25,11 +25,9 @@ HEAD_ROWS, HEAD_COLUMNS = 60, 200
 BATCH_CHARACTERS = 1 << 20
 
 
-def read_grid(
-    lines: Text | Iterator[Record], separator: str, source: str, options: Options, account: Account
-) -> Table:
-    records = lines.records() if isinstance(lines, Text) else lines
-    head = _without_gct_metadata(_head(records), account)
+def read_grid(lines: Text, options: Options, account: Account) -> Table:
+    source, separator = lines.source, lines.separator
+    head = _without_gct_metadata(_head(lines.records()), account)
     corner = [
         list(map(str.strip, text.split("\t", HEAD_COLUMNS)[:HEAD_COLUMNS])) for _, text in head
     ]
@@ -54,8 +52,8 @@ def read_grid(
         account.add("file", "Commas are read as decimal marks.")
 
     reader = CellReader(len(header), verbatim, decimal, options.missing)
-    rows = _Body(reader, separator, source)
-    table = reader.table(rows.batches(head[top + 1 :], lines), source, header, account)
+    rows = _Body(reader, lines)
+    table = reader.table(rows.batches(head[top + 1 :]), source, header, account)
     account.name("set aside", "comment", "below the header", rows.notes)
     advice = "Their last cells are read as missing."
     account.name("warning", "row", "shorter than the header", rows.short, advice)
@@ -113,20 +111,18 @@ class _Body:
     """The rows below the header."""
 
     reader: CellReader
-    separator: str
-    source: str
+    text: Text
     short: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def batches(self, first: Iterable[Record], rest: Text | Iterator[Record]) -> Iterator[Batch]:
-        yield from self._read(chain(first, rest.waiting if isinstance(rest, Text) else rest))
-        if isinstance(rest, Text):
-            for text in rest.chunks():
-                if batch := read_regular(text, self.separator, self.reader):
-                    rest.lines += len(batch.numbers) // self.reader.width
-                    yield batch
-                else:
-                    yield from self._read(rest.split(text))
+    def batches(self, first: Iterable[Record]) -> Iterator[Batch]:
+        yield from self._read(chain(first, self.text.waiting))
+        for chunk in self.text.chunks():
+            if batch := read_regular(chunk, self.text.separator, self.reader):
+                self.text.lines += len(batch.numbers) // self.reader.width
+                yield batch
+            else:
+                yield from self._read(self.text.split(chunk))
 
     def _read(self, records: Iterable[Record]) -> Iterator[Batch]:
         def parse(rows: list[str]) -> Batch:
@@ -156,7 +152,7 @@ class _Body:
                 if "".join(extra).strip():
                     remedy = "Name every column, and quote a cell that holds the separator."
                     raise self._uneven(number, width - lacking, remedy)
-            elif lacking and self.separator == " ":
+            elif lacking and self.text.separator == " ":
                 remedy = "Spaces cannot show which cell is empty. Write NA there, or use tabs."
                 raise self._uneven(number, width - lacking, remedy)
             elif lacking:
@@ -165,7 +161,7 @@ class _Body:
 
     def _uneven(self, line: int, cells: int, remedy: str) -> InputError:
         found = f"{cells} cells, but the header has {self.reader.width}"
-        return InputError(f"{self.source}, line {line}: {found}. {remedy}")
+        return InputError(f"{self.text.source}, line {line}: {found}. {remedy}")
 
 
 def _next_batch(rows: Iterator[str]) -> list[str]:

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import TextIO
 
@@ -33,13 +34,15 @@ def find_separator(lines: Iterable[str]) -> str:
     return best if 2 * sum(best in line for line in bare) >= len(bare) else " "
 
 
+@dataclass
 class Text:
-    """A file of which `head` has been read. It gives records, or whole chunks to be split later."""
+    """The records that are waiting, then the rest of a file, as records or as whole chunks."""
 
-    def __init__(self, head: str, file: TextIO, separator: str, source: str) -> None:
-        self._file, self._separator, self._source = file, separator, source
-        self.lines = 0  # that have been split, or that the caller has taken another way
-        self.waiting = self.split(head)  # the records that are left of the latest chunk
+    source: str
+    separator: str
+    waiting: Iterator[Record] = field(default_factory=lambda: iter(()))
+    file: TextIO = field(default_factory=io.StringIO)
+    lines: int = 0  # that have been split, or that the caller has taken another way
 
     def records(self) -> Iterator[Record]:
         """A caller may stop early, and go on with `waiting` and `chunks`."""
@@ -51,12 +54,12 @@ class Text:
             self.waiting = self.split(text)
 
     def chunks(self) -> Iterator[str]:
-        while text := self._file.read(CHUNK_CHARACTERS) + self._file.readline():
+        while text := self.file.read(CHUNK_CHARACTERS) + self.file.readline():
             yield text
 
     def split(self, text: str) -> Iterator[Record]:
         """Reads on in the file, if that is where a quoted cell ends."""
-        separator = self._separator
+        separator = self.separator
         if separator != " " and _quotes_protect_nothing(text, separator):
             lines = _tabbed(text, separator).removesuffix("\n").split("\n")
             self.lines += len(lines)
@@ -66,10 +69,10 @@ class Text:
         for line in self._counted(chunk):
             number = self.lines
             try:
-                yield number, _split_line(line, self._counted(chain(chunk, self._file)), separator)
+                yield number, _split_line(line, self._counted(chain(chunk, self.file)), separator)
             except csv.Error:
                 raise InputError(
-                    f"{self._source}, line {number}: a quotation mark opens a cell and none closes "
+                    f"{self.source}, line {number}: a quotation mark opens a cell and none closes "
                     "it. Remove it, or add the closing one."
                 ) from None
 
