@@ -41,6 +41,15 @@ def test_a_real_gain_is_found_in_most_data_sets(tmp_path):
     assert (np.mean(called, axis=0) >= 0.8).all()
 
 
+def test_options_may_be_taken_from_a_dataframe(tmp_path):
+    rna = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=list("abc"))
+    ill = rna["a"] > 0
+    options = {"positive": ill.max(), "exclude": rna.columns[:1], "seed": np.int64(1)}
+    compare({"x": rna, "y": -rna}, ill, tmp_path, strategies=RIDGES[:1], splits=5, **options)
+    recorded = "".join(path.read_text() for path in tmp_path.glob("*.json"))
+    assert "--seed 1 --positive True --exclude a " in recorded
+
+
 def test_a_permuted_outcome_scores_at_chance_and_gains_nothing(tmp_path):
     data, rng = omigauge.simulate(POWERED | {"n_train": 80}), np.random.default_rng(0)
     scores, verdicts = [], []

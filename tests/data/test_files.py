@@ -306,6 +306,24 @@ def test_a_missing_code_may_have_a_decimal_comma(block, outcome, write):
     assert np.isnan(load({"rna": path}, outcome, missing=["-9,5"]).blocks["rna"][0, 0])
 
 
+def test_one_missing_code_needs_no_list(block, outcome):
+    block.iloc[0, 0] = -999
+    assert np.isnan(load({"rna": block}, outcome, missing=-999).blocks["rna"][0, 0])
+
+
+@pytest.mark.parametrize(("cell", "value"), [("1.380", 1380), ("1,380", 1.38), ("0,5", 0.5)])
+def test_a_late_mark_between_semicolons_is_read_as_in_europe(cell, value, write):
+    path = write("gene;a;b\n" + "g;0;12\n" * 500 + f"h;{cell};190\n")
+    assert read_table(path, Options("rna"), Account("rna")).numbers[-1, 1] == value
+
+
+def test_a_late_decimal_point_between_semicolons_is_never_dropped(block, outcome, write):
+    table = pd.DataFrame(0, range(70), block.index).astype(object).add_prefix("g", axis=0)
+    table.iloc[-1] = 2.5
+    with pytest.raises(InputError, match=r"'2\.5'.*--decimal"):
+        load({"rna": write(table.to_csv(sep=";"))}, outcome)
+
+
 def test_a_file_cut_short_gets_a_warning(block, outcome, write, noted):
     data = load({"rna": write(block.to_csv()[:-18])}, outcome)
     assert noted(data, "warning", "shorter") == ["line 25"]

@@ -158,6 +158,38 @@ def test_frames_with_only_row_numbers_match_by_them_with_a_warning(block, outcom
     assert data.account["note"].str.contains("row numbers").any()
 
 
+@pytest.mark.parametrize("table", ["rna", "outcome"])
+@pytest.mark.parametrize("first", [0, 1], ids=["pandas", "R"])
+def test_row_numbers_never_stand_in_for_numbered_mice(table, first, block, outcome, write):
+    mice = pd.Index(range(1, 25), name="mouse")
+    tables = {"rna": block.set_axis(mice), "outcome": outcome.set_axis(mice).to_frame()}
+    tables[table] = tables[table].iloc[::-1].reset_index().set_axis(range(first, first + 24))
+    files = {"rna": write(tables["rna"])}, write(tables["outcome"], "outcome.csv")
+    with pytest.raises(InputError, match=f'--id-column {table}="mouse"'):
+        load(*files, column="y")
+    data = load(*files, column="y", id_column={table: "mouse"})
+    assert_array_equal(data.blocks["rna"], block.loc[[outcome.eq(y).idxmax() for y in data.y]])
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs", "ours"), [("pid", "1{:02}", "1{:02}"), ("sample", "S{}", "rna_S{}")]
+)
+def test_row_numbers_are_refused_where_a_shared_column_disagrees(
+    name, theirs, ours, block, outcome
+):
+    rna = renamed(block, ours).rename_axis(name).iloc[::-1].reset_index()
+    with pytest.raises(InputError, match=f"row numbers, but its column '{name}'"):
+        load({"rna": rna}, renamed(outcome, theirs).rename_axis(name).reset_index(), column="y")
+
+
+def test_a_default_index_is_not_matched_to_ids_that_start_at_one(block, outcome):
+    numbered = outcome.set_axis(pd.Index(range(1, 25), name="id"))
+    with pytest.raises(InputError, match="row numbers from 0"):
+        load({"rna": block.reset_index(drop=True)}, numbered)
+    data = load({"rna": block.set_axis(range(1, 25))}, numbered)
+    assert data.account["note"].str.contains("row numbers").any()
+
+
 def test_the_id_column_can_be_named(block, outcome, write):
     path = write(block.assign(tube=range(100, 124)).reset_index(drop=True))
     data = load({"rna": path}, renamed(outcome, "1{:02}"), id_column={"rna": "tube"})
@@ -171,6 +203,7 @@ def test_the_id_column_can_be_named(block, outcome, write):
         ({"assay": {"dna": "counts"}}, "--assay cannot be 'dna'. Write one of: rna"),
         ({"assay": "counts"}, "--assay rna=counts"),
         ({"sample_type": "tumour"}, "two digits"),
+        ({"groups": pd.Series([1, 2])}, "--groups takes the name of a column"),
         ({"exclude": ["BRAF"]}, "no block has such a feature"),
     ],
 )

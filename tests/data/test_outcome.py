@@ -126,6 +126,33 @@ def test_a_class_indicator_or_code_is_named(ids, block, noted):
         assert noted(data, "warning", "copying") == ["code", "is_a"]
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("alive", "01"), ("CNSR", "01"), ("censored", ["no", "yes"]), ("event_free", "01")],
+)
+def test_an_event_column_named_for_its_absence_needs_positive(name, values, with_outcome):
+    columns = {"time": range(24), name: values}
+    with pytest.raises(InputError, match=f'--positive "{values[0]}" or'):
+        with_outcome(columns, event=name)
+    assert_array_equal(with_outcome(columns, event=name, positive=values[0]).y[:2, 1], [1, 0])
+
+
+def test_words_say_who_had_the_event_whatever_the_columns_name(with_outcome):
+    data = with_outcome({"time": range(24), "alive": ["dead", "alive"]}, event="alive")
+    assert_array_equal(data.y[:2, 1], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "warning"),
+    [
+        ({"time": [1, None, 2, 3], "event": "1011"}, {}, "No sample is censored"),
+        ({"OS.time": range(24), "OS": "01"}, {"column": "OS.time"}, 'add --event "OS"'),
+    ],
+)
+def test_censoring_that_goes_unused_gets_a_warning(columns, options, warning, with_outcome):
+    assert with_outcome(columns, **options).account["note"].str.contains(warning).any()
+
+
 def test_copies_of_the_time_and_the_event_are_named(ids, block, noted):
     table = pd.DataFrame({"time": np.arange(24.0) ** 2, "event": [0, 1] * 12}, ids)
     leaky = block.assign(followed=np.sqrt(table["time"]), state=["alive", "dead"] * 12)

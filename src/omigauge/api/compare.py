@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from omigauge.api.execution import Design, Execution, PathLike
 from omigauge.api.result import Result
 from omigauge.api.studies import default_folder, relative_to_run
-from omigauge.data.dataset import Dataset, load
+from omigauge.data.dataset import Dataset, as_texts, load
 from omigauge.errors import InputError
 from omigauge.identity import digest
 from omigauge.strategies import folder as layout
@@ -63,6 +64,7 @@ def compare(
         raise InputError(f"--splits is {splits}; write a multiple of {real.OUTER_FOLDS}")
     if not margin >= 0 or seed < 0:
         raise InputError("--margin and --seed must be 0 or above")
+    splits, seed, reading = index(splits), index(seed), _plain(reading)
     folder = Path(out or default_folder(_run_name(reading)))
     Folder(folder).check("run")
     strategies = [strategies] if isinstance(strategies, str) else strategies
@@ -86,6 +88,13 @@ def compare(
 
         execution = Execution(folder, jobs, scheduler, retry_failed, report, quiet)
         return execution.complete(job, splits, describe)
+
+
+def _plain(reading: dict[str, Any]) -> dict[str, Any]:
+    """The options as a command line gives them: JSON holds no NumPy scalar, set or Index."""
+    lists = {key: as_texts(reading[key]) for key in ("missing", "exclude") if key in reading}
+    words = [key for key in ("positive", "sample_type") if reading.get(key) is not None]
+    return reading | lists | {key: str(reading[key]) for key in words}
 
 
 def _run_name(reading: Mapping[str, Any]) -> str:

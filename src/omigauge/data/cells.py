@@ -69,7 +69,8 @@ def decimal_mark(
             f"{source}: the mark in {min(doubtful)!r} may set off decimals or thousands. Name the "
             f"decimal mark: --decimal {options.name}=point or --decimal {options.name}=comma."
         )
-    return "point"
+    # With no mark in these rows, later ones follow the custom of those who write semicolons.
+    return "comma" if separator == ";" and not point else "point"
 
 
 class Batch(NamedTuple):

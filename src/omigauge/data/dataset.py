@@ -70,8 +70,8 @@ def load(
         {"id_column": id_column, "sheet": sheet, "decimal": decimal},
         repeats=repeats,
         sample_type=None if sample_type is None else str(sample_type).zfill(2),
-        missing=_texts(missing),
-        exclude=tuple(map(tidy, _texts(exclude))),
+        missing=as_texts(missing),
+        exclude=tuple(map(tidy, as_texts(exclude))),
     )
     accounts = {name: Account(name) for name in [*sources, "samples"]}
     layouts, cohort = _read(sources, (column, event, groups), options, accounts)
@@ -150,5 +150,5 @@ def _check_excluded(features: Sequence[str], layouts: Sequence[Layout]) -> None:
             )
 
 
-def _texts(given: Sequence[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(map(str, given))
+def as_texts(given: Sequence[str]) -> tuple[str, ...]:
+    return (str(given),) if isinstance(given, str | int | float) else tuple(map(str, given))

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+
+import numpy as np
 
 from omigauge.data.account import Account, count, few
 from omigauge.data.ids import loosest
@@ -28,10 +30,15 @@ class Place:
     column: int | None
     ids: list[str]
     row_numbers: bool = False
+    rivals: dict[str, list[str]] = field(default_factory=dict)  # to row numbers, by column name
 
     @cached_property
     def keys(self) -> set[str]:
         return set(map(loosest, set(self.ids))) - {""}
+
+    def counts(self, start: int) -> bool:
+        """Whether these are row numbers that run from `start` in order."""
+        return self.row_numbers and all(s == str(i) for i, s in enumerate(self.ids, start))
 
 
 @dataclass(frozen=True)
@@ -58,9 +65,20 @@ def id_places(table: Table, options: Options) -> list[Place]:
     places = []
     for j in list(dict.fromkeys([*named, 0, *table.text_columns()]))[:MOST_ID_COLUMNS]:
         ids = table.text(j)
-        if j == 0 or j in named or 2 * len(set(ids)) > len(ids):
-            places.append(Place(j, ids, j == 0 and table.numbers_rows()))
+        if j == 0 and table.numbers_rows():
+            places.append(Place(j, ids, True, _rivals(table, named)))
+        elif j == 0 or j in named or 2 * len(set(ids)) > len(ids):
+            places.append(Place(j, ids))
     return places if options.samples_in == "rows" else places + header
+
+
+def _rivals(table: Table, named: list[int]) -> dict[str, list[str]]:
+    """The columns that may be the ids, if R or pandas put the row numbers before them."""
+    second = table.numbers[:, 1]
+    whole = np.unique(second[second == second.round()])
+    numbered = [1] if len(whole) == len(second) and len(table.header) > 2 else []
+    columns = {table.header[j]: table.text(j) for j in named + numbered}
+    return {name: ids for name, ids in columns.items() if len(set(ids)) == len(ids)}
 
 
 def outcome_place(table: Table, places: list[Place], blocks: Collection[list[Place]]) -> Place:
@@ -104,13 +122,38 @@ def arrange(
     account.add(
         "layout", f"{shape}, with samples in {way} and ids in {describe_place(table, place)}."
     )
-    if place.row_numbers and outcome.row_numbers:
+    _refuse_row_numbers(place, outcome, table.source, options.name)
+    _refuse_row_numbers(outcome, place, "The outcome table", "outcome")
+    if (place.row_numbers and outcome.row_numbers) or place.counts(1) or outcome.counts(1):
         account.add(
             "warning",
-            "The ids here and in the outcome look like row numbers. "
+            "The ids here or in the outcome look like row numbers. "
             "Check that a number means the same sample in both.",
         )
     return layout
+
+
+def _refuse_row_numbers(own: Place, other: Place, source: str, table: str) -> None:
+    """Row numbers match any numeric ids, and would pair samples with the outcomes of others."""
+    for name, ids in own.rivals.items():
+        if other.row_numbers:
+            theirs = dict(zip(other.ids, other.rivals.get(name, ()), strict=False))
+            pairs = zip(own.ids, ids, strict=True)
+            doubt = any(loosest(theirs.get(row, s)) != loosest(s) for row, s in pairs)
+        else:
+            shared = other.keys.intersection(map(loosest, ids))
+            doubt = ids != own.ids and 2 * len(shared) > min(len(ids), len(other.keys))
+        if doubt:
+            raise InputError(
+                f"{source} would be matched by its row numbers, but its column {name!r} pairs the "
+                f'samples in another way. If that holds the ids, add --id-column {table}="{name}". '
+                "If the row numbers are the ids, name their column sample_id."
+            )
+    if own.counts(0) and not other.row_numbers and "0" not in other.keys:
+        raise InputError(
+            f"{source} has row numbers from 0 where another table has the ids {_some(other)}. "
+            f"Give it the same ids, or name their column with --id-column {table}=COLUMN."
+        )
 
 
 def _best(places: list[Place], outcome: Place) -> tuple[Place, int]:

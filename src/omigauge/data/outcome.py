@@ -9,7 +9,7 @@ import numpy as np
 from omigauge.arrays import Floats
 from omigauge.data.account import MOST_COLUMNS, Account, count, few
 from omigauge.data.columns import Column
-from omigauge.data.spelling import fold, id_columns, tidy
+from omigauge.data.spelling import YES_OR_NO, fold, id_columns, tidy
 from omigauge.data.table import Table
 from omigauge.errors import InputError
 
@@ -18,6 +18,8 @@ MOST_NUMBERED_CLASSES = 5
 SMALL_CLASS = 5  # then some of five folds have none of it
 TIME_NAME = re.compile("time|months|days", re.IGNORECASE)
 EVENT_NAME = re.compile("event$|status$", re.IGNORECASE)
+# In a column of such a name, a 1 or a yes may mean that there was no event.
+NO_EVENT_NAME = re.compile("(?<![a-z])cens|censor|cnsr|alive|living|survive|survivor|free$")
 # The two sides of a yes-or-no column: an event or a case, and its absence.
 YES = frozenset(
     "1 true t yes y event dead deceased died death relapse relapsed recurred recurrence "  # noqa: SIM905
@@ -71,8 +73,11 @@ def outcome_columns(
 
 def warn_of_unused_event(table: Table, roles: dict[str, int], account: Account) -> None:
     """A time that is read as a continuous outcome ignores censoring."""
-    if "event" not in roles and TIME_NAME.search(table.header[roles["value"]]):
-        for name in filter(EVENT_NAME.search, table.header):
+    time = table.header[roles["value"]]
+    if "event" not in roles and TIME_NAME.search(time):
+        # TCGA's curated tables have OS.time and OS.
+        stems = [name for name in table.header if f"{fold(name)}-time" == fold(time)]
+        for name in [*stems, *filter(EVENT_NAME.search, table.header)]:
             advice = f'If some times are censored, add --event "{name}".'
             account.add("warning", f"The outcome looks like a time to an event. {advice}")
             return
@@ -176,6 +181,12 @@ def _survival(time: Column, event: Column, positive: str | None, account: Accoun
         raise InputError(f"{time.place(row)} is {times[row]:g}, but a time cannot be negative.")
     if positive is not None:
         happened = [_label(event, positive)]
+    elif NO_EVENT_NAME.search(fold(event.name)) and _is_yes_or_no(event.classes[0]):
+        flags = " or ".join(f'--positive "{label}"' for label in event.classes)
+        raise InputError(
+            f"{event.source}: the name {event.name!r} suggests that a yes or a 1 may mean no "
+            f"event. Name the value that marks an event: {flags}."
+        )
     elif all(map(_side, event.classes)):
         happened = [label for label in event.classes if _side(label) > 0]
     else:
@@ -191,13 +202,18 @@ def _survival(time: Column, event: Column, positive: str | None, account: Accoun
         f"{time.name!r} is a survival time, with {count(int(events.sum()), 'event')} in "
         f"{len(events)} samples. An event is {event.name!r} = {few(happened)}.",
     )
-    if positive is None and "censor" in fold(event.name):
+    if events.all():
         account.add(
             "warning",
-            f"The name {event.name!r} suggests that 1 marks censoring. If so, add --positive 0.",
+            "No sample is censored. If those without the event were left out for an empty cell, "
+            f"write their last follow-up in {time.name!r} and their state in {event.name!r}.",
         )
     targets = {"the survival time": times, "the event": events[:, None]}
     return Outcome(np.column_stack([times, events]), "cox", [], targets)
+
+
+def _is_yes_or_no(label: str) -> bool:
+    return label.casefold().removesuffix(".0") in YES_OR_NO
 
 
 def _side(label: str) -> int:

@@ -12,12 +12,12 @@ ID_NAME = re.compile(
     r"|mrn"
 )
 CAMEL_ID = re.compile(r"[a-z]{2}I[Dd]$")
+YES_OR_NO = {
+    **dict.fromkeys(["yes", "y", "true", "t", "1"], "yes"),
+    **dict.fromkeys(["no", "n", "false", "f", "0"], "no"),
+}
 # Spellings that name one class, in a column that holds nothing else.
-SYNONYMS = [
-    dict.fromkeys(["yes", "y", "true", "t", "1"], "yes")
-    | dict.fromkeys(["no", "n", "false", "f", "0"], "no"),
-    {"male": "m", "m": "m", "female": "f", "f": "f"},
-]
+SYNONYMS = [YES_OR_NO, {"male": "m", "m": "m", "female": "f", "f": "f"}]
 
 
 def tidy(text: str) -> str:

@@ -68,6 +68,11 @@ class Table:
 
     def find(self, name: str, flag: str) -> int:
         """The position of the column that the user named with `flag`."""
+        if not isinstance(name, str):
+            raise InputError(
+                f"{self.source}: {flag} takes the name of a column as text, "
+                f"but is of the type {type(name).__name__}."
+            )
         found = [j for j, other in enumerate(self.header) if other == tidy(name)]
         found = found or [j for j, other in enumerate(self.header) if fold(other) == fold(name)]
         if len(found) > 1:
