@@ -5,7 +5,8 @@ from scipy import stats
 from studies import block, pick, run, two_blocks
 
 from omigauge.analysis.estimates import Estimate, estimate
-from omigauge.analysis.verdicts import verdict
+from omigauge.analysis.scores import Scores
+from omigauge.analysis.verdicts import judge, rides_on, verdict
 
 
 def interval(low, high):
@@ -40,6 +41,25 @@ def test_an_interval_is_students_and_overlapping_splits_widen_it():
     found = estimate(np.r_[values, np.nan])
     assert (found.low, found.high) == approx(stats.ttest_1samp(values, 0).confidence_interval())
     assert estimate(values, 0.25).mcse ** 2 == approx((1 / 12 + 0.25) * values.var(ddof=1))
+
+
+def test_a_strategy_does_not_ride_on_a_block_by_chance():
+    assert rides_on({"a": UP, "b": ZERO}, 0.005) == "a"
+    assert rides_on({"a": interval(-0.1, 0.2), "b": ZERO}, 0.005) == ""
+    assert rides_on({"a": UP, "b": interval(-0.1, 0.2)}, 0.005) == ""
+
+
+@pytest.mark.parametrize("failures", [0, 3])
+def test_the_replicates_needed_are_the_fewest_whose_interval_would_clear_0(failures):
+    def scores(values):
+        return Scores(np.ones(len(values), bool), np.isnan(values), {}, {"auc": values})
+
+    gains = np.r_[-0.08, 0.02, 0.12, [np.nan] * failures]  # mean 0.02, deviation 0.1
+    fewest = next(n for n in range(2, 999) if stats.t.ppf(0.975, n - 1) * 0.1 / n**0.5 <= 0.02)
+    comparison = {"strategy": "s", "entry": "s", "rivals": ["b"], "guards": [], "optional": []}
+    both = {"s": scores(gains), "b": scores(np.zeros(len(gains)))}
+    row = judge(comparison, both, "auc", 0.005, 0, None)
+    assert row["replicates_needed"] == fewest * len(gains) / 3
 
 
 @pytest.fixture(scope="module")

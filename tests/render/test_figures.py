@@ -101,3 +101,8 @@ def test_an_interval_that_leaves_the_scale_is_not_drawn_as_a_short_one(made):
 
 def test_a_figure_shows_itself_in_a_notebook(made):
     assert made("no grid").figure("gain")._repr_png_().startswith(b"\x89PNG")
+
+
+def test_cells_without_a_spread_are_explained(made):
+    assert "A cell is empty" in figures.spread.sheet(made("two metrics").results).caption
+    assert "A cell is empty" not in figures.spread.sheet(made("no grid").results).caption

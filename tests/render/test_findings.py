@@ -7,6 +7,9 @@ import pytest
 import omigauge
 from omigauge.analysis.results import Results
 from omigauge.render.kinds import KINDS
+from omigauge.render.latex import latex
+from omigauge.render.methods import study_methods
+from omigauge.render.view import view_of
 
 
 def lead(results, **tables):
@@ -109,3 +112,20 @@ def test_a_block_that_adds_is_told_with_how_often_and_how_much(made):
 
 def test_no_strategy_is_singled_out_when_all_gain_as_often(made):
     assert "most often" not in " ".join(called(made("unequal noise"), "gains"))
+
+
+def test_a_gain_over_the_clinical_block_is_told_with_how_often(made):
+    result = made("real data")
+    additions = result.additions.assign(verdict="unclear")
+    additions.loc[additions["added"] == "rna+protein", "verdict"] = "gains"
+    said = " ".join(lead(result.results, additions=additions))
+    assert "Over clinical alone, a gain is shown in 1 of 3 comparisons" in said
+
+
+def test_text_that_is_copied_from_a_partial_run_does_not_claim_a_whole_one(made):
+    whole = made("no grid").results
+    partial = Results(replace(whole.about, missing=7), whole.tables)
+    assert "Each cell had 20 replicates" in study_methods(view_of(whole))
+    assert "Each cell was to have 20 replicates" in study_methods(view_of(partial))
+    assert "partial" not in latex(whole, "verdicts")
+    assert "{From a partial run}" in latex(partial, "verdicts")

@@ -74,3 +74,10 @@ def test_a_learner_with_a_long_name_keeps_its_learning_curves(made):
     sheet = FIGURES[1].sheet(Results(results.about, tables))
     assert "Names are shortened" in sheet.caption
     assert len(sheet.shapes) == len(FIGURES[1].sheet(results).shapes)
+
+
+@pytest.mark.parametrize("sizes", [[40, 40], [40, 50]])
+def test_an_answer_across_cells_names_the_strategy_that_it_is_for(changed, enlarged, sizes):
+    results = enlarged(changed(plan={"pays": True, "answer": "from 40"}), 2)
+    results.tables["plan"]["break_even"] = results.tables["plan"]["v"].map(sizes.__getitem__)
+    assert f"from about {sizes[1]} samples, with concat:ridge" in next(plan.lead(results))

@@ -9,6 +9,9 @@ from scipy import special
 
 from omigauge.arrays import Floats
 
+# Two routes to the same fit differ by rounding, with a tiny error that must not pass for evidence.
+ROUNDING = 1e-9
+
 
 @dataclass(frozen=True)
 class Estimate:

@@ -11,11 +11,10 @@ import pandas as pd
 
 from omigauge.analysis.cells import Cell, Record
 from omigauge.analysis.chance import TRAINING_SHARE, chance_of_gains
-from omigauge.analysis.estimates import estimate
+from omigauge.analysis.estimates import ROUNDING, estimate
 from omigauge.analysis.results import Results
 from omigauge.analysis.scores import common_metric, difference
 from omigauge.analysis.tables import tabulate
-from omigauge.analysis.verdicts import ROUNDING
 from omigauge.arrays import Floats
 from omigauge.study.folder import Folder
 

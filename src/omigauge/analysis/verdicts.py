@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from omigauge.analysis.estimates import Estimate
+from omigauge.analysis.estimates import ROUNDING, Estimate, t_quantile
 from omigauge.analysis.scores import Scores, common_metric, difference
 
-# Two routes to the same fit differ by rounding, with a tiny error that must not pass for evidence.
-ROUNDING = 1e-9
+MOST_NEEDED = 10**9
 
 
 def verdict(
@@ -48,6 +47,15 @@ def growth_needed(best: Estimate, others: Sequence[Estimate], margin: float) -> 
     return float(np.fmin(tie, np.max(signed)))
 
 
+def replicates_needed(count: int, growth: float) -> int:
+    """The least n with n / t(n − 1)² that many times today's. With few replicates, t falls fast."""
+    target = growth * count / t_quantile(count - 1) ** 2
+    n = max(count + 1, int(target * t_quantile(MOST_NEEDED) ** 2))
+    while n < min(target * t_quantile(n - 1) ** 2, MOST_NEEDED):
+        n += 1
+    return n
+
+
 def judge(
     comparison: Mapping[str, Any],
     scores: Mapping[str, Scores],
@@ -70,10 +78,14 @@ def judge(
     best = gains[baseline]
     called = verdict(best, [gains[n] for n in rivals], [gains[n] for n in guards], margin)
 
+    failed = int(np.count_nonzero(own.failed | scores[baseline].failed))
     needed, limited_by = None, ""
     if called == "unclear" and isfinite(growth := growth_needed(best, [*gains.values()], margin)):
-        now = samples or best.count
-        needed = min(max(now + 1, ceil(now * growth)), 10**9)
+        if samples:
+            total = max(samples + 1, samples * growth)
+        else:  # fits will go on failing at the same rate
+            total = replicates_needed(best.count, growth) * (best.count + failed) / best.count
+        needed = min(ceil(total), MOST_NEEDED)
     if called in ("unclear", "rescales") and _above(best):
         limited_by = min(gains, key=lambda name: np.nan_to_num(gains[name].low, nan=-np.inf))
     return {
@@ -87,12 +99,13 @@ def judge(
         "oracle_gain": nan,
         "rides_on": "",
         "replicates": best.count,
-        "failed": int(np.count_nonzero(own.failed | scores[baseline].failed)),
+        "failed": failed,
         "samples_needed" if samples else "replicates_needed": needed,
         "limited_by": limited_by,
     }
 
 
 def rides_on(reliance: Mapping[str, Estimate], margin: float) -> str:
+    """The one block whose reliance reaches the margin, unless chance could account for it."""
     relied = [block for block, loss in reliance.items() if loss.mean >= max(margin, ROUNDING)]
-    return relied[0] if len(relied) == 1 else ""
+    return relied[0] if len(relied) == 1 and _above(reliance[relied[0]]) else ""

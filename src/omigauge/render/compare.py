@@ -87,7 +87,8 @@ def _added(view: View) -> Iterator[str]:
     else:
         sentences = [f"No block is shown to add to the {others}."]
     if over := [row for row in found if (row["added_to"], row["verdict"]) == (clinical, "gains")]:
-        sentences.append(f"Over {clinical} alone, the {largest(over)}")
+        often = share(len(over), sum(row["added_to"] == clinical for row in found), "comparison")
+        sentences.append(f"Over {clinical} alone, a gain is shown in {often}; the {largest(over)}")
     elif clinical:
         sentences.append(f"Nothing is shown to add to {clinical} alone.")
     yield paragraph(*sentences)

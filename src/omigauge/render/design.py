@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from omigauge.analysis.estimates import ROUNDING
 from omigauge.render.basis import MARKS, basis_note, latent_note
 from omigauge.render.document import Code, Note, Part, Table
 from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced
-from omigauge.render.wording import ROUNDING, count, fixed, general, level, listed, paragraph
+from omigauge.render.wording import count, fixed, general, level, listed, paragraph
 
 Settings = Mapping[str, Any]
 

@@ -54,7 +54,7 @@ def latex(results: Results, name: str) -> str:
     body = [*map(_line, rows)]
     # Counted in commands, wrapped text is overrated; a table too tall for its page loses rows.
     lines = sum(1 + any(wraps) * len(line) // LONGEST_LINE for line in body)
-    long = lines > PAGE_ROWS
+    long, partial = lines > PAGE_ROWS, bool(results.about.missing)
     environment = "longtable" if long else "tabular"
     return "\n".join(
         [
@@ -65,6 +65,7 @@ def latex(results: Results, name: str) -> str:
             r"\midrule" + r"\endhead" * long,
             *body,
             r"\bottomrule",
+            *[rf"\multicolumn{{{len(kept)}}}{{l}}{{From a partial run}}"] * partial,
             rf"\end{{{environment}}}",
         ]
     )

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from omigauge.analysis.estimates import ROUNDING
 from omigauge.render.basis import MARKS, basis_note, qualified
 from omigauge.render.document import Table
 from omigauge.render.view import CELL, View, left_out, spaced
-from omigauge.render.wording import ROUNDING, fixed, paragraph
+from omigauge.render.wording import fixed, paragraph
 
 # Past this, a cell's levels get a line of their own.
 LONGEST_HEADER = 40

@@ -26,7 +26,7 @@ FAMILIES = {
     "gaussian": "a continuous outcome",
     "binomial": "a binary outcome",
     "multinomial": "a multi-class outcome",
-    "cox": "survival",
+    "cox": "a survival time",
 }
 MEASURES = {
     "r2": "R² (1 − MSE / Var Y)",
@@ -47,7 +47,8 @@ def study_methods(view: View) -> str:
     return paragraph(
         _aim(view, "by simulation "),
         generation(view),
-        f"Each cell had {count(view.about.replicates, 'replicate')} of "
+        f"Each cell {'was to have' if view.about.missing else 'had'} "
+        f"{count(view.about.replicates, 'replicate')} of "
         f"{design.in_words(view, study['n_train'])} training subjects (seed "
         f"{design.in_words(view, study['seed'])}), with the same random draws across strategies"
         + (" and cells." if len(view.cells) > 1 and study["seed"] not in view.columns else "."),

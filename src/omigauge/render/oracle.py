@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from omigauge.analysis.estimates import ROUNDING
 from omigauge.analysis.results import Results
 from omigauge.render import design, figures, methods
 from omigauge.render.basis import MARKS, basis_note, qualified
 from omigauge.render.document import Kind, Note, Section, Table
 from omigauge.render.limits import limit_table, limits, uncorrelated
 from omigauge.render.view import view_of
-from omigauge.render.wording import METRICS, ROUNDING, fixed
+from omigauge.render.wording import METRICS, fixed, share
 
 TERMINAL_ROWS, PAGE_ROWS = 40, 200
 
@@ -18,7 +19,7 @@ def lead(results: Results) -> Iterator[str]:
     found, margin = limits(view, view.cells), view.about.margin
 
     def where(cells: int) -> str:
-        return f" in {cells:,} of {len(found):,} cells" * (len(found) > 1)
+        return f" in {share(cells, len(found), 'cell')}" * (len(found) > 1)
 
     gaining = sum(own.gain > margin + ROUNDING for own in found)
     subject = qualified(view, "The oracle")

@@ -50,7 +50,8 @@ def lead(results: Results) -> Iterator[str]:
         yield Caution("A 90% range needs 20 replicates or more; with fewer it is too narrow.")
     yield Note(
         f"A block pays when the expected gain in {view.metric} from it is above "
-        f"{general(view.about.margin)} across the whole interval. Sizes are training samples. "
+        f"{general(view.about.margin)} across the whole interval. Sizes are training samples, "
+        "but a chance is that of omigauge compare showing the gain on so many samples in all. "
         + (
             "Intervals hold the middle 90% of the pilot's resamples, and the Monte Carlo error."
             if calibrated
@@ -154,8 +155,12 @@ def _across_cells(view: View, best: list[Row]) -> str:
     soonest, latest = paying[0], paying[-1]
     opening = f"{_adding(soonest)} pays in {share(len(paying), len(best), 'cell')}"
     if len(paying) > 1 and len({_from(row) for row in paying}) == 1:
-        return f"{opening}, {_from(soonest)}."
-    first, last = (f"{view.at(row[CELL])} ({_from(row)})" for row in (soonest, latest))
+        names = list(dict.fromkeys(row["strategy"] for row in paying))
+        which = listed(names, word="or") + ", depending on the cell" * (len(names) > 1)
+        return f"{opening}, {_from(soonest)}, with {which}."
+    first, last = (
+        f"{view.at(row[CELL])} ({_from(row)}, with {row['strategy']})" for row in (soonest, latest)
+    )
     return f"{opening}:{first}." if soonest is latest else f"{opening}: first{first}, last{last}."
 
 

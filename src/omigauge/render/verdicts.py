@@ -77,7 +77,8 @@ def _table(
         rows += [title] * bool(title) + [next(lines) for _ in own]
     keys = {
         "oracle": "Oracle: the gain with unlimited training data, which a fitted gain can pass.",
-        "rides on": "Rides on: the only block that the strategy relies on by more than the margin.",
+        "rides on": "Rides on: the only block that the strategy relies on by more than the margin, "
+        "if that reliance has an interval above 0.",
         settle: "Needed: the total that would settle the verdict, if the estimates hold.",
     }
     limited = any(row["verdict"] == "unclear" and row["limited_by"] for row in found)

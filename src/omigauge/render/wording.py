@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from math import floor, isfinite, isnan, log10
 from typing import Any
 
+from omigauge.analysis.estimates import ROUNDING
+
 MISSING = "–"
 MOST_PLACES = 4
-ROUNDING = 1e-9  # a difference below this is the arithmetic's
 METRICS = {"r2": "R²", "r2_exact": "R²", "auc": "AUC", "concordance": "concordance"}
 # Control codes would steer a terminal, and XML cannot hold them.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff\ufffe\uffff]")

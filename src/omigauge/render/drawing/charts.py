@@ -44,7 +44,6 @@ class Dot:
 class Series:
     style: Style
     dots: Sequence[Dot]
-    joined: bool = True  # in curves
 
 
 @dataclass(frozen=True)
@@ -264,13 +263,13 @@ def _plot(sheet: Sheet, frame: _Frame, panel: Panel, *, joined: bool) -> None:
         sheet.polygon(corners, style.colour)
     for series in panel.series:
         if series.style.form == "dashes":
-            _reference(sheet, frame, series, joined and series.joined)
+            _reference(sheet, frame, series, joined)
     points = [series for series in panel.series if series.style.form == "point"]
     dodge = min((2.2 if joined else 4) / sum(frame.step), 0.8 / max(len(points), 1))
     for i, series in enumerate(points):
         shift = (i - (len(points) - 1) / 2) * dodge
         radius = 2.2 if len(points) == 1 and sum(frame.step) > 8 else 1.7
-        _points(sheet, frame.shifted(shift), series, joined and series.joined, radius)
+        _points(sheet, frame.shifted(shift), series, joined, radius)
     _remarks(sheet, frame, panel, joined)
 
 

@@ -140,6 +140,8 @@ def spread(results: Results, sheet: Sheet) -> str:
     return paragraph(
         "How much the standardised coefficients of linear fits vary across replicates, beside how "
         "much their predictions do. Collinear features move the first and leave the second.",
+        "A cell is empty where no fit has an exact risk in two or more replicates."
+        * (len({row[CELL] for own in found.values() for row in own}) < len(cells)),
         left_out(
             "spread",
             cells=(len(cells), len(view.cells)),

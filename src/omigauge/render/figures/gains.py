@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from math import isfinite, isqrt
 
+from omigauge.analysis.estimates import ROUNDING
 from omigauge.analysis.results import Results
 from omigauge.render.basis import basis_note, qualified
 from omigauge.render.document import Plot
@@ -14,7 +15,7 @@ from omigauge.render.figures.dots import MOST_STRATEGIES, REACH, dot, failures
 from omigauge.render.figures.palette import strategy_styles
 from omigauge.render.verdicts import MEANINGS, addition_groups
 from omigauge.render.view import CELL, Row, View, grouped, left_out, spaced, view_of
-from omigauge.render.wording import MOST_PLACES, ROUNDING, fixed, interval_places, paragraph
+from omigauge.render.wording import MOST_PLACES, fixed, interval_places, paragraph
 
 MOST_LEVELS, MOST_MAPS, MOST_TILES = 20, 24, 1500
 WORDY_ACROSS, WORDY_TILES = 5, 300

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from math import isfinite
 
+from omigauge.analysis.estimates import ROUNDING
 from omigauge.analysis.results import Results
 from omigauge.render.basis import basis_note, latent_note, qualified
 from omigauge.render.document import Plot
@@ -12,7 +13,7 @@ from omigauge.render.drawing.styles import BLOCK_COLOURS, Style
 from omigauge.render.figures.dots import MOST_ROWS, cell_labels, dot
 from omigauge.render.figures.palette import block_styles
 from omigauge.render.view import CELL, Row, grouped, left_out, spaced, view_of
-from omigauge.render.wording import ROUNDING, paragraph
+from omigauge.render.wording import paragraph
 
 OVERLAP = Style("#c3c8ce", form="bar")
 OTHERS = Style("#39424b", form="bar")
@@ -86,8 +87,9 @@ def overlap(results: Results, sheet: Sheet) -> str:
     quantity = qualified(view, "in the population")
     rows(sheet, [*map(label, found)], panels, quantity, header=header, least=1.0)
     return paragraph(
-        "The first canonical correlation of two blocks, beside the R² that they have in common. "
-        "Blocks that correlate without overlapping share a nuisance: they are not redundant.",
+        "The first canonical correlation of two blocks, beside the R² that they have in common, "
+        "which cannot pass that of either alone. Blocks that correlate with no overlap at all "
+        "share a nuisance: they are not redundant.",
         latent_note(view),
         basis_note(view),
         left_out(
