@@ -88,6 +88,36 @@ def test_an_unusable_outcome_names_the_cause(columns, options, message, with_out
         with_outcome(columns, **options)
 
 
+@pytest.mark.parametrize(
+    "name", ["patient", "Subject ID", "DonorID", "USUBJID", "bcr_patient_barcode"]
+)
+@pytest.mark.parametrize("in_block", [False, True])
+def test_samples_of_one_subject_are_grouped_by_default(name, in_block, block, outcome):
+    subjects = {name: [*"abcdefghijk" * 2, None, None]}
+    table = outcome.to_frame().assign(**{} if in_block else subjects)
+    data = load({"rna": block.assign(**subjects if in_block else {})}, table, column="y")
+    assert_array_equal(data.groups, [*range(11), *range(11), 11, 12])
+    assert data.features["rna"] == list(block.columns)
+
+
+def test_samples_of_one_tcga_patient_are_grouped_by_default(block, outcome):
+    barcodes = [f"TCGA-A1-{i // 2:04}-{'01' if i % 2 else '11'}" for i in range(24)]
+    data = load({"rna": block.set_axis(barcodes)}, outcome.set_axis(barcodes))
+    assert_array_equal(data.groups, np.arange(24) // 2)
+
+
+def test_only_subjects_are_grouped_by_default_and_the_user_has_the_last_word(with_outcome):
+    for columns in ({"patient": "ny"}, {"site_id": "abcdef"}, {"patient": range(24)}):
+        assert with_outcome({"y": range(24)} | columns, column="y").groups is None
+    data = with_outcome({"y": range(24), "patient": "abcdef"}, column="y", groups="sample_id")
+    assert_array_equal(data.groups, range(24))
+
+
+def test_an_event_whose_digit_and_word_disagree_is_refused(with_outcome):
+    with pytest.raises(InputError, match="--positive"):
+        with_outcome({"time": range(24), "event": ["0:Dead", "1:Alive"]})
+
+
 def test_groups_are_numbered_from_zero(with_outcome):
     assert_array_equal(
         with_outcome({"y": range(24), "g": "cab"}, groups="g").groups[:4], [0, 1, 2, 0]
@@ -97,7 +127,7 @@ def test_groups_are_numbered_from_zero(with_outcome):
 @pytest.mark.parametrize(
     ("columns", "column", "advice"),
     [
-        ({"y": range(24), "patient": "abc"}, "y", '--groups "patient"'),
+        ({"y": range(24), "site_id": "abc"}, "y", "--groups"),
         ({"time": range(24), "event": [0, 1]}, "time", '--event "event"'),
     ],
 )

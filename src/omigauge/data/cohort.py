@@ -7,7 +7,8 @@ import numpy as np
 from omigauge.arrays import Ints
 from omigauge.data.account import Account, count, few
 from omigauge.data.columns import Column
-from omigauge.data.ids import index_samples, loosest, sample_type
+from omigauge.data.groups import found_groups, named_groups
+from omigauge.data.ids import index_samples
 from omigauge.data.layout import Place, describe_place
 from omigauge.data.options import Options
 from omigauge.data.spelling import fold, id_columns
@@ -68,22 +69,17 @@ class Cohort:
         """The outcome's columns by role, for the samples that remain."""
         return {role: self._column(position) for role, position in self.roles.items()}
 
-    def groups(self) -> Ints | None:
-        """Each sample's group, numbered in the order in which groups first appear."""
-        if "groups" not in self.roles:
-            self._warn_of_shared_subjects()
-            return None
-        cells = self._column(self.roles["groups"])
-        numbers = {label: i for i, label in enumerate(dict.fromkeys(cells.labels))}
-        if len(numbers) == 1:
-            raise InputError(
-                f"{cells.source}: {cells.name!r} puts every sample in one group, so none could be "
-                "held out. Give --groups the column that names each sample's subject."
-            )
-        self.account.add(
-            "groups", f"{cells.name!r} gives {len(numbers):,} groups, each kept within one fold."
-        )
-        return np.array([numbers[label] for label in cells.labels], dtype=np.intp)
+    def id_columns(self, table: Table, rows: Mapping[str, list[int]]) -> list[Column]:
+        """A table's columns of identifiers, for the samples that remain."""
+        first = np.array([rows[sample][0] for sample in self.samples])
+        return [Column.of(table, j, first, self.samples) for j in id_columns(table.header)]
+
+    def groups(self, ids_in_blocks: list[Column]) -> Ints | None:
+        if "groups" in self.roles:
+            return named_groups(self._column(self.roles["groups"]), self.account)
+        columns = [*self.id_columns(self.table, self.index.rows), *ids_in_blocks]
+        outcome = self.table.header[self.roles["value"]]
+        return found_groups(self.samples, [c for c in columns if c.name != outcome], self.account)
 
     def _column(self, position: int) -> Column:
         rows = np.array([self.index.rows[sample][0] for sample in self.samples])
@@ -109,22 +105,3 @@ class Cohort:
                     "out with --repeats drop."
                 )
             self.account.name("matched", "sample", "repeated with one outcome", repeated)
-
-    def _warn_of_shared_subjects(self) -> None:
-        """Samples of one subject on both sides of a split flatter every score."""
-        for position in id_columns(self.table.header):
-            cells = self._column(position)
-            if 1 < len(cells.classes) < sum(map(bool, cells.text)):
-                self.account.add(
-                    "warning",
-                    f"Some samples share their {cells.name!r}. If they come from one subject, "
-                    f'add --groups "{cells.name}", or scores will be too high.',
-                )
-                return
-        patients = [loosest(sample) for sample in self.samples if sample_type(sample)]
-        if len(set(patients)) < len(patients):
-            self.account.add(
-                "warning",
-                "Some samples come from one TCGA patient. Name a column of patients with "
-                "--groups, or scores will be too high.",
-            )

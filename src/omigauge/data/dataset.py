@@ -82,6 +82,7 @@ def load(
         samples = index_samples(layouts[name].ids, layouts[name].table.source, *own)
         rows[name] = match(samples, cohort.index, *own)
     cohort.keep_matched(rows)
+    ids = [c for name in names for c in cohort.id_columns(layouts[name].table, rows[name])]
     # Each step pops its input, so that only one block is ever in memory twice.
     raw = {
         name: raw_block(layouts.pop(name), rows[name], cohort, options[name], accounts[name])
@@ -108,7 +109,7 @@ def load(
         y=encoded.y,
         family=encoded.family,
         classes=encoded.classes,
-        groups=cohort.groups(),
+        groups=cohort.groups(ids),
         account=as_frame(accounts.values()),
     )
 

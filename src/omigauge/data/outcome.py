@@ -217,9 +217,9 @@ def _is_yes_or_no(label: str) -> bool:
 
 
 def _side(label: str) -> int:
-    """1 for a yes, -1 for a no and 0 for neither. cBioPortal writes 1:DECEASED."""
-    word = label.partition(":")[0].casefold().removesuffix(".0")
-    return (word in YES) - (word in NO)
+    """1 for a yes, -1 for a no and 0 for neither or both. cBioPortal writes 1:DECEASED."""
+    words = {word.strip().removesuffix(".0") for word in label.casefold().split(":")}
+    return bool(words & YES) - bool(words & NO)
 
 
 def _label(column: Column, positive: str) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 INVISIBLE = re.compile(r"[\x00-\x08\u200b\ufeff]")
 PUNCTUATION = re.compile(r"[\s._/:\u2010-\u2015\u2212-]+")
 ID_NAME = re.compile(
-    r"(.*-)?(id|barcode|uuid)|(sample|patient|subject|participant|donor)-?(id|name|no|number)?"
-    r"|mrn"
+    r"(.*-)?(id|barcode|uuid)|mrn"
+    r"|(sample|patient|u?subj|subject|participant|donor|individual)-?(id|name|no|number)?"
 )
 CAMEL_ID = re.compile(r"[a-z]{2}I[Dd]$")
 YES_OR_NO = {
