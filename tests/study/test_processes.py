@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 import tomli_w
 from pandas.testing import assert_frame_equal
-from studies import COMMAND, eager_command, run, two_blocks
+from studies import COMMAND, command, eager_command, run, two_blocks
 
 import omigauge
 from omigauge.study import executors
@@ -323,3 +323,12 @@ def test_workers_start_from_an_unguarded_script_and_from_a_session_with_no_file(
     arguments = [sys.executable, "script.py" if as_file else "-"]
     done = subprocess.run(arguments, cwd=tmp_path, input=script, capture_output=True, text=True)
     assert done.stdout == "0 0\n", done.stderr
+
+
+def test_workers_leave_no_copy_of_a_plug_in_s_data(tmp_path):
+    study, temporary = omigauge.init("plugin-function", tmp_path / "study"), tmp_path / "temporary"
+    temporary.mkdir()
+    options = "--jobs", 2, "--replicates", 4, "--out", tmp_path / "out"
+    done = command("run", study, *options, env=os.environ | {"TMPDIR": str(temporary)})
+    assert done.returncode == 0, done.stderr
+    assert not list(temporary.iterdir())

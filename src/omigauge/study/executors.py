@@ -117,6 +117,9 @@ def _start_local(packed: parcel.Parcel, scratch: Path, parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and ends its workers
     when_gone(parent, leave)
+    # Workers end by being killed, so the data that they hand to plug-ins must lie where the parent
+    # clears up.
+    tempfile.tempdir = str(scratch)
     # loky takes a worker that grows by 300 MB for a leak, and restarts it with a warning. Ours grow
     # by design, within the budget of their `Memory`.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
