@@ -2,7 +2,7 @@
 
 Run `python benchmarks/reading.py`. Each call runs in a fresh process, which gives its peak memory.
 "read" parses the file. "load" also matches the samples, looks for copies of the outcome and
-prepares the block. A second table gives the median of 15 reads of smaller files, taken in turn.
+prepares the block. A second table gives the median of 25 reads of smaller files, taken in turn.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from omigauge.data.account import Account
 from omigauge.data.dataset import load
@@ -78,12 +79,21 @@ def smaller_files(folder):
         frame.iloc[:rows, :columns].to_csv(folder / f"{rows}x{columns}.csv")
     gaps = frame.mask(rng.random(frame.shape) < 0.05)
     gaps.to_csv(folder / "20000x100-quoted.csv", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
-    print("\n| file | seconds | ÷ fastest pandas |\n| --- | --- | --- |")
+    (300 * frame.iloc[:15_000, :40].abs()).astype(int).to_csv(folder / "15000x40-counts.csv")
+    cores = pa.cpu_count()
+    print(
+        f"\n| file | kB | ms, one core | ÷ fastest pandas | ms, {cores} cores | ÷ fastest pandas |"
+    )
+    print("| --- " * 6 + "|")
     for path in sorted(folder.glob("*x*"), key=lambda path: path.stat().st_size):
         calls = [partial(call, path) for call in (read, *PANDAS.values())]
-        rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(15)]
-        ours, *theirs = np.median(rounds, axis=0)
-        print(f"| {path.name} | {ours:.4f} | {ours / min(theirs):.2f} |")
+        cells = [path.name, f"{path.stat().st_size / 1000:,.0f}"]
+        for threads in (1, cores):
+            pa.set_cpu_count(threads)
+            rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(25)]
+            ours, *theirs = np.median(rounds, axis=0)
+            cells += [f"{1000 * ours:.1f}", f"{ours / min(theirs):.2f}"]
+        print(f"| {' | '.join(cells)} |")
 
 
 def main():

@@ -128,18 +128,21 @@ class CellReader:
             self.spellings.update(distinct.dictionary.take(np.unique(codes[missing])).to_pylist())
 
         kept = word | self.verbatim[columns]
-        used, order = np.unique(codes[kept], return_inverse=True)
-        words = tidy_all(distinct.dictionary.take(used).to_pylist())
-        return Batch(numbers, rest[kept], np.array(words, dtype=object)[order])
+        words = np.empty(len(distinct.dictionary), dtype=object)
+        used = np.flatnonzero(np.bincount(codes[kept]))
+        words[used] = tidy_all(distinct.dictionary.take(used).to_pylist())
+        return Batch(numbers, rest[kept], words[codes[kept]])
 
     def _classify(self, cells: pa.Array) -> tuple[Floats, Mask, Mask]:
         """Each cell's number, whether it is missing, and whether it is a word."""
         cells = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC")))
         cells = pc.replace_substring(cells, "−", "-")
         missing = _mask(pc.is_in(cells, self.missing))
-        numeric = _mask(pc.match_substring_regex(cells, NUMBER[self.decimal])) & ~missing
         values = pc.index_in(cells, TRUTHS).cast(pa.float64()).to_numpy(False, writable=True)
+        # Most are ids, which their first letter tells from numbers far sooner than the pattern.
+        numeric = (_starts_as_number(cells) | _mask(pc.starts_with(cells, "inf"))) & ~missing
         if numeric.any():
+            numeric &= _mask(pc.match_substring_regex(cells, NUMBER[self.decimal]))
             thousands = "[. ]" if self.decimal == "comma" else "[, ]"
             plain = pc.replace_substring_regex(cells.filter(numeric), thousands, "")
             values[numeric] = pc.replace_substring(plain, ",", ".").cast(pa.float64()).to_numpy()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from omigauge.arrays import Floats, Ints
 from omigauge.data.account import Account, as_frame, count
@@ -122,6 +123,7 @@ def _read(
 ) -> tuple[dict[str, Layout], Cohort]:
     """Read every table, and find where each keeps its samples."""
     tables = {name: read_table(sources[name], options[name], accounts[name]) for name in sources}
+    pa.default_memory_pool().release_unused()  # or Arrow would keep the pages it has freed
     places = {name: id_places(tables[name], options[name]) for name in sources}
     outcome = tables.pop("outcome")
     ids = outcome_place(outcome, places.pop("outcome"), places.values())

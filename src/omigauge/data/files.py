@@ -37,8 +37,6 @@ def read_table(source: Any, options: Options, account: Account) -> Table:
         return READERS.get(path.suffix.lower(), _read_text)(path, options, account)
     except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowException) as error:
         raise _unreadable(path, error) from None
-    finally:
-        pa.default_memory_pool().release_unused()  # or Arrow would keep the pages it has freed
 
 
 def read_mudata(source: str | os.PathLike[str]) -> Any:

@@ -20,25 +20,25 @@ def find_header(rows: Sequence[Row]) -> int:
     body = [rows[i] for i in plain[len(plain) // 2 :]]
     width = sum(map(any, zip_longest(*body)))
     names = cache(lambda i: min(_distinct_names(rows[i]), width))
-    numeric = {i for i in plain if any(map(is_number, rows[i][1:]))}
+    numeric = cache(lambda i: i in plain and any(map(is_number, rows[i][1:])))
 
     for above, below in pairwise(filled):
         # A header written as a comment, as in "#OTU ID".
         fits = names(above) == width and _cells(rows[above]) <= len(rows[below])
-        if above not in plain and below in numeric and fits:
+        if above not in plain and numeric(below) and fits:
             return above
-        if above in numeric and names(above) >= width - 1:
+        if numeric(above) and names(above) >= width - 1:
             break
 
     best = plain[0]
     for i in plain[1:]:
         # Export details can be as wide as a narrow table, but an empty row follows them.
-        fresh_start = i - 1 not in filled and i not in numeric and plain[-1] in numeric
+        fresh_start = i - 1 not in filled and not numeric(i) and numeric(plain[-1])
         if fresh_start and names(i) == width:
             return i
-        if names(best) >= width - 1 and (i in numeric or best in numeric):
+        if names(best) >= width - 1 and (numeric(i) or numeric(best)):
             break
-        if i in numeric and 2 * _cells(rows[best]) > width + 1:
+        if numeric(i) and 2 * _cells(rows[best]) > width + 1:
             break
         if names(i) > names(best):
             best = i
