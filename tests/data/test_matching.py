@@ -182,6 +182,41 @@ def test_row_numbers_are_refused_where_a_shared_column_disagrees(
         load({"rna": rna}, renamed(outcome, theirs).rename_axis(name).reset_index(), column="y")
 
 
+@pytest.mark.parametrize("name", ["sample_id", "accession", None])
+def test_row_numbers_do_not_stand_in_for_ids_with_nothing_in_common(name, block, outcome, write):
+    rna = renamed(block, "GSM{}").rename_axis(name).iloc[::-1].reset_index(drop=name is None)
+    patients = outcome.rename_axis("patient").reset_index()
+    with pytest.raises(InputError, match="no other table shares the ids in its column"):
+        load({"rna": write(rna)}, write(patients, "outcome.csv"), column="y")
+    rna, patients = (table.rename_axis("tube_id") for table in (rna, patients))
+    assert len(load({"rna": write(rna)}, write(patients, "outcome.csv"), column="y").y) == 24
+
+
+@pytest.mark.parametrize(("first", "rows"), [(1, 24), (0, 23)], ids=["by R", "after a drop"])
+def test_tables_that_were_numbered_apart_are_refused(first, rows, block, outcome, write):
+    rna = write(block.iloc[-rows:].set_axis(range(first, first + rows)))
+    with pytest.raises(InputError, match=f"from {first} to {first + rows - 1}.* from 0 to 23"):
+        load({"rna": rna}, outcome.reset_index(drop=True))
+
+
+def test_row_numbers_that_survive_a_drop_still_match(block, outcome):
+    data = load({"rna": block.reset_index(drop=True).drop(5)}, outcome.reset_index(drop=True))
+    rows = list(map(int, data.samples))
+    assert set(rows) == set(range(24)) - {5}
+    assert_array_equal(data.blocks["rna"], block.iloc[rows])
+    assert_array_equal(data.y, outcome.iloc[rows])
+
+
+def test_a_summary_below_every_table_is_no_sample(block, outcome, write, noted):
+    summarised = [
+        pd.concat([table, table.agg(["sum", "mean", "std"]).set_axis(["Total", "Mean", "SD"])])
+        for table in (block, outcome)
+    ]
+    data = load({"rna": write(summarised[0])}, write(summarised[1], "outcome.csv"))
+    assert_array_equal(data.blocks["rna"], block)
+    assert set(noted(data, "left out")) == {"Total", "Mean", "SD"}
+
+
 def test_a_default_index_is_not_matched_to_ids_that_start_at_one(block, outcome):
     numbered = outcome.set_axis(pd.Index(range(1, 25), name="id"))
     with pytest.raises(InputError, match="row numbers from 0"):

@@ -9,8 +9,8 @@ from omigauge.data.account import Account, count, few
 from omigauge.data.columns import Column
 from omigauge.data.groups import found_groups, named_groups
 from omigauge.data.ids import index_samples
-from omigauge.data.layout import Place, describe_place
 from omigauge.data.options import Options
+from omigauge.data.places import Place, describe_place
 from omigauge.data.spelling import fold, id_columns
 from omigauge.data.table import Table
 from omigauge.errors import InputError

@@ -14,9 +14,10 @@ from omigauge.data.block import finish_block, raw_block
 from omigauge.data.cohort import Cohort
 from omigauge.data.files import read_table
 from omigauge.data.ids import index_samples, match
-from omigauge.data.layout import Layout, arrange, id_places, outcome_place
+from omigauge.data.layout import Layout, arrange
 from omigauge.data.options import Options, check_choice, table_options
 from omigauge.data.outcome import TYPES, encode, outcome_columns, warn_of_unused_event
+from omigauge.data.places import id_places, outcome_place
 from omigauge.data.sources import gather
 from omigauge.data.spelling import tidy
 from omigauge.errors import InputError

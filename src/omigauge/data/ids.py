@@ -18,6 +18,7 @@ FILE_NAME = re.compile(
 )
 INTENSITY_PREFIX = re.compile(r"^(?:lfq[ .])?intensity[ .]", re.IGNORECASE)
 R_ROUND_NUMBER = re.compile(r"[1-9]e\+\d\d")  # R writes the id 100000 as 1e+05
+SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|sd|std|stdev", re.IGNORECASE)
 FIRST_NORMAL_TYPE = "10"  # TCGA numbers tumours from 01 and normal tissue from 10
 
 
@@ -77,6 +78,10 @@ def index_samples(
         rows[sample].append(row)
     nameless = [f"number {row + 1}" for row in rows.pop("", [])]
     account.name("left out", "row", "with no id", nameless)
+    summaries = list(filter(SUMMARY.fullmatch, rows))
+    account.name("left out", "row", "of totals or averages", summaries)
+    for name in summaries:
+        del rows[name]
     if wanted := options.sample_type:
         others = sorted(sample for sample in rows if sample_type(sample) not in ("", wanted))
         if others and len(others) == len(rows):
