@@ -47,6 +47,15 @@ def test_a_column_of_sentences_is_wrapped(made):
     assert "p{7cm}" in latex(made("real data").results, "account")
 
 
+def test_an_oracle_gain_that_is_not_exact_is_marked(made):
+    results = made("interaction").results
+    assert set(results.tables["verdicts"]["basis"]) == {"linear"}
+    text = latex(results, "verdicts")
+    assert text.count(r"\dag{} \\") == len(results.tables["verdicts"])
+    assert r"\dag{} Oracle: best linear" in text
+    assert "dag" not in latex(made("no grid").results, "verdicts")
+
+
 def test_the_verdicts_count_failed_fits_only_where_there_are_any(made):
     assert "& failed" in latex(made("always fails").results, "verdicts")
     assert "failed" not in latex(made("no grid").results, "verdicts")

@@ -12,14 +12,13 @@ import pandas as pd
 from omigauge.analysis.cells import Cell, Record
 from omigauge.analysis.chance import TRAINING_SHARE, chance_of_gains
 from omigauge.analysis.estimates import ROUNDING, estimate
-from omigauge.analysis.results import Results
+from omigauge.analysis.results import POWER, Results
 from omigauge.analysis.scores import common_metric, difference
 from omigauge.analysis.tables import tabulate
 from omigauge.arrays import Floats
 from omigauge.study.folder import Folder
 
 RANGE = 0.9  # the share of the pilot's resamples that a range holds
-POWER = 0.8
 SIZES = ["break_even", "break_even_low", "break_even_high", "powered_n"]
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+POWER = 0.8  # the chance of showing a gain at a plan's `powered_n`
+
 
 @dataclass(frozen=True)
 class About:

@@ -129,6 +129,7 @@ def verdict_rows(cell: Cell, about: About, *, additions: bool) -> Iterator[Recor
         row = judge(comparison, cell.scores, cell.metric, about.margin, overlap(about), samples)
         if "oracle_gains" in cell.design:
             row["oracle_gain"] = cell.design["oracle_gains"][i]
+            row["basis"] = cell.design["population"]["oracle"][0]["basis"]
         if additions:
             del row["rides_on"]
             sides = {"added": comparison["added"], "added_to": comparison["to"]}

@@ -7,6 +7,7 @@ import pandas as pd
 
 from omigauge.analysis.results import Results
 from omigauge.errors import InputError
+from omigauge.render.basis import MARKS, NAMES
 from omigauge.render.tex import escaped
 from omigauge.render.view import Row, records
 from omigauge.render.wording import (
@@ -44,7 +45,7 @@ def latex(results: Results, name: str) -> str:
     margin = results.about.margin
     rows = [
         [level(row[c]) if c in grid else _cell(row, c, margin) for c in kept]
-        for row in records(table[kept])
+        for row in records(table)
     ]
     wraps = [any(len(row[i]) > LONGEST_LINE for row in rows) for i in range(len(kept))]
     alignment = "".join(
@@ -54,7 +55,10 @@ def latex(results: Results, name: str) -> str:
     body = [*map(_line, rows)]
     # Counted in commands, wrapped text is overrated; a table too tall for its page loses rows.
     lines = sum(1 + any(wraps) * len(line) // LONGEST_LINE for line in body)
-    long, partial = lines > PAGE_ROWS, bool(results.about.missing)
+    bases = set(table["basis"]) if "oracle_gain" in kept and len(table) else set()
+    notes = [f"{MARKS[basis]} Oracle: {text}" for basis, text in NAMES.items() if basis in bases]
+    notes += ["From a partial run"] * bool(results.about.missing)
+    long = lines > PAGE_ROWS
     environment = "longtable" if long else "tabular"
     return "\n".join(
         [
@@ -65,10 +69,14 @@ def latex(results: Results, name: str) -> str:
             r"\midrule" + r"\endhead" * long,
             *body,
             r"\bottomrule",
-            *[rf"\multicolumn{{{len(kept)}}}{{l}}{{From a partial run}}"] * partial,
+            *(_across(len(kept), note) for note in notes),
             rf"\end{{{environment}}}",
         ]
     )
+
+
+def _across(columns: int, note: str) -> str:
+    return rf"\multicolumn{{{columns}}}{{l}}{{{escaped(note)}}}\tabularnewline"
 
 
 def _line(cells: list[str]) -> str:
@@ -85,4 +93,4 @@ def _cell(row: Row, column: str, margin: float) -> str:
         return fixed(value, interval_places(row["low"], row["high"], margin))
     if column in ESTIMATES and "mcse" in row:
         return fixed(value, places(row["mcse"]))
-    return fixed(value) if column == "oracle_gain" else general(value, 4)
+    return fixed(value) + MARKS[row["basis"]] if column == "oracle_gain" else general(value, 4)

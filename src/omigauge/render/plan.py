@@ -5,7 +5,7 @@ from math import inf
 
 import pandas as pd
 
-from omigauge.analysis.results import Results
+from omigauge.analysis.results import POWER, Results
 from omigauge.render import findings, methods
 from omigauge.render.basis import basis_note
 from omigauge.render.document import Caution, Kind, Note, Section, Table
@@ -16,7 +16,6 @@ from omigauge.render.wording import MISSING, count, general, interval, listed, p
 
 TERMINAL_ROWS, PAGE_ROWS = 48, 300
 MOST_BLOCKS = 4
-POWER = 0.8  # the chance at `powered_n`
 Columns = dict[str, Callable[[Row], str]]  # each header, and how a row gives its text
 
 
