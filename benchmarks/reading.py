@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from timing import header, in_turn, row
 
 from omigauge.data.account import Account
 from omigauge.data.dataset import load
@@ -48,7 +49,7 @@ OURS = {"omigauge, read": read, "omigauge, load": load_block}
 def write(path, rows, columns):
     """Values with four decimals. Rows repeat, which makes writing quick and parsing no quicker."""
     values = np.random.default_rng(0).normal(size=(20, len(columns)))
-    lines = [",".join(f"{x:.4f}" for x in row) for row in values]
+    lines = [",".join(f"{x:.4f}" for x in line) for line in values]
     with path.open("w") as file:
         file.write(",".join(["id", *columns]) + "\n")
         file.writelines(f"{name},{lines[i % len(lines)]}\n" for i, name in enumerate(rows))
@@ -81,19 +82,16 @@ def smaller_files(folder):
     gaps.to_csv(folder / "20000x100-quoted.csv", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
     (300 * frame.iloc[:15_000, :40].abs()).astype(int).to_csv(folder / "15000x40-counts.csv")
     cores = pa.cpu_count()
-    print(
-        f"\n| file | kB | ms, one core | ÷ fastest pandas | ms, {cores} cores | ÷ fastest pandas |"
-    )
-    print("| --- " * 6 + "|")
+    header("file", "kB", "ms, one core", "÷ fastest pandas", f"ms, {cores} cores", "÷ the same")
     for path in sorted(folder.glob("*x*"), key=lambda path: path.stat().st_size):
         calls = [partial(call, path) for call in (read, *PANDAS.values())]
-        cells = [path.name, f"{path.stat().st_size / 1000:,.0f}"]
+        measures = [partial(timeit.timeit, call, number=1) for call in calls]
+        cells = [path.name, path.stat().st_size / 1000]
         for threads in (1, cores):
             pa.set_cpu_count(threads)
-            rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(25)]
-            ours, *theirs = np.median(rounds, axis=0)
-            cells += [f"{1000 * ours:.1f}", f"{ours / min(theirs):.2f}"]
-        print(f"| {' | '.join(cells)} |")
+            ours, *theirs = in_turn(*measures, rounds=25)
+            cells += [1000 * ours, ours / min(theirs)]
+        row(*cells)
 
 
 def main():

@@ -15,13 +15,13 @@ from omigauge.data.cells import MISSING_AMONG_NUMBERS
 from omigauge.data.columns import Column
 from omigauge.data.layout import Layout
 from omigauge.data.options import Options
-from omigauge.data.spelling import fold, id_columns, name_order
+from omigauge.data.spelling import TOTAL_NAMES, fold, id_columns, name_order
 from omigauge.data.table import Table, pieces
 from omigauge.errors import InputError
 
 # Rows and columns of totals, and those in which HTSeq and STAR count reads of no gene.
 TOTAL = re.compile(
-    r"(grand )?totals?|sum|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE
+    rf"{TOTAL_NAMES}|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)", re.IGNORECASE
 )
 DATE_NAME = re.compile(r"(?i:(?<![a-z])date(?![a-z0-9]))|[a-z]Date(?![a-z])")
 # With more numeric columns than this a table is an assay, and its few text columns annotate it.

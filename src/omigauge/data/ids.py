@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from omigauge.data.account import Account, few
 from omigauge.data.options import Options
-from omigauge.data.spelling import fold
+from omigauge.data.spelling import TOTAL_NAMES, fold
 from omigauge.errors import InputError
 
 BARCODE = re.compile(r"(tcga-\w{2}-\w{4})(?:-(\d\d)([a-z]?)(?:-.*)?)?")
@@ -18,7 +18,7 @@ FILE_NAME = re.compile(
 )
 INTENSITY_PREFIX = re.compile(r"^(?:lfq[ .])?intensity[ .]", re.IGNORECASE)
 R_ROUND_NUMBER = re.compile(r"[1-9]e\+\d\d")  # R writes the id 100000 as 1e+05
-SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|sd|std|stdev", re.IGNORECASE)
+SUMMARY = re.compile(rf"{TOTAL_NAMES}|mean|average|median|sd|std|stdev", re.IGNORECASE)
 FIRST_NORMAL_TYPE = "10"  # TCGA numbers tumours from 01 and normal tissue from 10
 
 

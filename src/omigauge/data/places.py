@@ -1,6 +1,6 @@
 """Where a table keeps its sample ids: wherever the other tables' ids are found."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -45,11 +45,12 @@ def id_places(table: Table, options: Options) -> list[Place]:
         column = table.find(options.id_column, f"--id-column {options.name}=")
         return [Place(column, table.text(column))]
     named = sorted(id_columns(table.header), key=lambda j: "sample" not in fold(table.header[j]))
-    places = []
-    for j in list(dict.fromkeys([*named, 0, *table.text_columns()]))[:MOST_ID_COLUMNS]:
+    places, text = [], table.text_columns()
+    for j in list(dict.fromkeys([*named, 0, *text]))[:MOST_ID_COLUMNS]:
         ids = table.text(j)
         if j == 0 and table.numbers_rows():
-            places.append(Place(j, ids, True, _rivals(table, named), _labels(table, named)))
+            labels = (name for name, _ in _distinct(table, named + text))
+            places.append(Place(j, ids, True, _rivals(table, named), next(labels, None)))
         elif j == 0 or j in named or 2 * len(set(ids)) > len(ids):
             places.append(Place(j, ids))
     return places if options.samples_in == "rows" else places + header
@@ -60,15 +61,14 @@ def _rivals(table: Table, named: list[int]) -> dict[str, list[str]]:
     second = table.numbers[:, 1]
     whole = np.unique(second[second == second.round()])
     numbered = [1] if len(whole) == len(second) and len(table.header) > 2 else []
-    columns = {table.header[j]: table.text(j) for j in named + numbered}
-    return {name: ids for name, ids in columns.items() if len(set(ids)) == len(ids)}
+    return dict(_distinct(table, named + numbered))
 
 
-def _labels(table: Table, named: list[int]) -> str | None:
-    columns = dict.fromkeys([*named, *table.text_columns()])
-    return next(
-        (table.header[j] for j in columns if len(set(table.text(j))) == len(table.numbers)), None
-    )
+def _distinct(table: Table, columns: list[int]) -> Iterator[tuple[str, list[str]]]:
+    """The names and cells of those columns that tell every row apart."""
+    for j in dict.fromkeys(columns):
+        if len(set(ids := table.text(j))) == len(ids):
+            yield table.header[j], ids
 
 
 def outcome_place(table: Table, places: list[Place], blocks: Collection[list[Place]]) -> Place:

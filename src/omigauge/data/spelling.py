@@ -12,6 +12,7 @@ ID_NAME = re.compile(
     r"|(sample|patient|u?subj|subject|participant|donor|individual)-?(id|name|no|number)?"
 )
 CAMEL_ID = re.compile(r"[a-z]{2}I[Dd]$")
+TOTAL_NAMES = r"(grand )?totals?|sum"  # of a row or a column
 YES_OR_NO = {
     **dict.fromkeys(["yes", "y", "true", "t", "1"], "yes"),
     **dict.fromkeys(["no", "n", "false", "f", "0"], "no"),
